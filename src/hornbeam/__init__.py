@@ -1,0 +1,1 @@
+from hornbeam.formats import load

@@ -1,0 +1,177 @@
+"""Greedy elimination orders, by least weighted fill, and breadth-first orders."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.graph import FactorGraph, Incidence
+from hornbeam._kernels.jit import inlined, kernel
+
+DONE, PAUSED, FULL = range(3)
+LINKS, ORDERED, WAITING, WORK = range(4)
+_TOO_WIDE = 1e9
+_ROUNDING = 1e-6
+
+
+class Ordering(NamedTuple):
+    """A graph being triangulated. Sizes of tables are held as bits, log2 of the number of entries."""
+
+    bits: Floats  # per variable
+    allowed_bits: Floats  # the largest table that eliminating the variable may leave
+    jitter: Floats  # multiplies the score
+    neighbour_bits: Floats
+    first_link: Ints  # linked lists of neighbours, from which eliminated ones are dropped lazily
+    next_link: Ints
+    linked: Ints
+    edges: Ints  # a hash set whose length is a power of two; zero is empty
+    score: Floats
+    heap: Ints
+    heap_place: Ints  # -1 once eliminated
+    around: Ints  # scratch
+    further: Ints
+    order: Ints
+    left_bits: Floats  # per place in the order, the table that is left
+    registers: Ints
+
+
+@inlined
+def _edge_slot(edges: Ints, first: int, second: int) -> tuple[int, int]:
+    """The slot that holds this edge or would take it, and the edge's key."""
+    low, high = min(first, second), max(first, second)
+    key, slot = (low << 31) | high, ((low * 2654435761 + high * 805459861) >> 7) & (len(edges) - 1)
+    while edges[slot] and edges[slot] != key:
+        slot = (slot + 1) & (len(edges) - 1)
+    return slot, key
+
+
+@kernel
+def _connect(ordering: Ordering, clique: Ints) -> bool:
+    """False if there is no room."""
+    for place in range(len(clique)):
+        for second in clique[:place]:
+            first = clique[place]
+            slot, key = _edge_slot(ordering.edges, first, second)
+            if ordering.edges[slot]:
+                continue
+            link = ordering.registers[LINKS]
+            if link + 2 > len(ordering.linked):
+                return False
+            ordering.edges[slot], ordering.registers[LINKS] = key, link + 2
+            for source, target in ((first, second), (second, first)):
+                ordering.linked[link], ordering.next_link[link] = target, ordering.first_link[source]
+                ordering.first_link[source] = link
+                ordering.neighbour_bits[source] += ordering.bits[target]
+                link += 1
+    return True
+
+
+@inlined
+def _neighbours(ordering: Ordering, variable: int, found: Ints) -> int:
+    count, link, previous = 0, ordering.first_link[variable], -1
+    while link >= 0:
+        if ordering.heap_place[ordering.linked[link]] >= 0:
+            found[count], previous = ordering.linked[link], link
+            count += 1
+        elif previous < 0:
+            ordering.first_link[variable] = ordering.next_link[link]
+        else:
+            ordering.next_link[previous] = ordering.next_link[link]
+        link = ordering.next_link[link]
+    return count
+
+
+@inlined
+def _sift(ordering: Ordering, variable: int, place: int) -> None:
+    """Put the variable in the heap, starting from this vacant place."""
+    heap, score, length = ordering.heap, ordering.score, ordering.registers[WAITING]
+    while True:
+        swap = (place - 1) >> 1
+        if place == 0 or score[heap[swap]] <= score[variable]:
+            swap = 2 * place + 1
+            if swap + 1 < length and score[heap[swap + 1]] < score[heap[swap]]:
+                swap += 1
+            if swap >= length or score[heap[swap]] >= score[variable]:
+                break
+        heap[place], ordering.heap_place[heap[swap]] = heap[swap], place
+        place = swap
+    heap[place], ordering.heap_place[variable] = variable, place
+
+
+@kernel
+def _rescore(ordering: Ordering, variable: int) -> None:
+    bits = ordering.neighbour_bits[variable]
+    if bits > ordering.allowed_bits[variable] + _ROUNDING:
+        ordering.score[variable] = _TOO_WIDE + bits
+    else:
+        around, fill = ordering.further, 0.0
+        count = _neighbours(ordering, variable, around)
+        for place in range(count):
+            for other in around[:place]:
+                if not ordering.edges[_edge_slot(ordering.edges, around[place], other)[0]]:
+                    fill += ordering.bits[around[place]] * ordering.bits[other]
+        ordering.score[variable] = (fill + bits / 16) * ordering.jitter[variable]
+        ordering.registers[WORK] += 3 * count * count
+    ordering.registers[WORK] += 30
+    _sift(ordering, variable, ordering.heap_place[variable])
+
+
+@kernel
+def extend_order(graph: FactorGraph, ordering: Ordering, complete: bool, work_limit: int) -> int:
+    """Order variables until only too wide ones remain; if `complete`, those follow without joining their neighbours.
+
+    The first call builds the graph. Returns DONE, PAUSED at the work limit, or FULL when edges need more room.
+    """
+    registers = ordering.registers
+    if registers[ORDERED] == 0 and registers[WAITING] == 0:
+        for factor in range(len(graph.scope_start) - 1):
+            if not _connect(ordering, graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]):
+                return FULL
+        for variable in range(len(graph.sizes)):
+            registers[WAITING] += 1
+            _rescore(ordering, variable)
+    while registers[WAITING]:
+        if registers[WORK] > work_limit:
+            return PAUSED
+        variable = ordering.heap[0]
+        narrow = ordering.score[variable] < _TOO_WIDE
+        if not (narrow or complete):
+            break
+        registers[WAITING] -= 1
+        _sift(ordering, ordering.heap[registers[WAITING]], 0)
+        ordering.heap_place[variable] = -1
+        ordering.order[registers[ORDERED]] = variable
+        ordering.left_bits[registers[ORDERED]] = ordering.neighbour_bits[variable] if narrow else np.inf
+        registers[ORDERED] += 1
+        around = ordering.around[: _neighbours(ordering, variable, ordering.around)]
+        if narrow and not _connect(ordering, around):
+            return FULL
+        for neighbour in around:
+            ordering.neighbour_bits[neighbour] -= ordering.bits[variable]
+            _rescore(ordering, neighbour)
+    return DONE
+
+
+@kernel
+def breadth_first(graph: FactorGraph, incidence: Incidence, order: Ints, component: Ints, factor_seen: Ints) -> int:
+    """List the variables outwards from the first of each connected component, and count the components.
+
+    `component` and `factor_seen` are -1 at first.
+    """
+    components = head = tail = 0
+    for root in range(len(graph.sizes)):
+        if component[root] >= 0:
+            continue
+        order[tail], component[root] = root, components
+        tail += 1
+        while head < tail:
+            for factor in incidence.factors[incidence.start[order[head]] : incidence.start[order[head] + 1]]:
+                if factor_seen[factor] < 0:
+                    factor_seen[factor] = components
+                    for neighbour in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
+                        if component[neighbour] < 0:
+                            order[tail], component[neighbour] = neighbour, components
+                            tail += 1
+            head += 1
+        components += 1
+    return components

@@ -1,0 +1,159 @@
+"""Removes states that no solution can use, or that another state always equals or beats.
+
+A removed state's entries are set to `inf` in every table, so later tests need not ask which states are left.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags, Floats, Ints
+from hornbeam._kernels.graph import FactorGraph, Incidence
+from hornbeam._kernels.jit import inlined, kernel
+
+_RIVALS = 3
+
+
+class Pruning(NamedTuple):
+    state_start: Ints
+    alive: Flags  # per state
+    queue: Ints  # a ring of variables; all of them at first
+    queued: Flags
+    state_score: Floats  # scratch, per state of one variable
+    difference: Floats  # scratch, per factor of one variable
+
+
+@inlined
+def _first_finite(table: Floats, stride: int, size: int, state: int) -> int:
+    run = state * stride
+    while run < len(table):
+        for cell in range(run, run + stride):
+            if table[cell] < np.inf:
+                return cell
+        run += size * stride
+    return -1
+
+
+@kernel
+def _is_dominated(graph: FactorGraph, incidence: Incidence, variable: int, state: int, rival: int, seen: Floats) -> bool:
+    """Goldstein's test: changing `state` to `rival` never costs more, whatever the other variables are."""
+    first, last, size = incidence.start[variable], incidence.start[variable + 1], graph.sizes[variable]
+    saving = 0.0
+    # One entry of each table overestimates the least saving, and settles most cases.
+    for place in range(first, last):
+        factor, stride = incidence.factors[place], incidence.strides[place]
+        table = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]]
+        cell = _first_finite(table, stride, size, state)
+        seen[place - first] = table[cell] - table[cell + (rival - state) * stride]
+        saving += seen[place - first]
+    for place in range(first, last):
+        factor, stride = incidence.factors[place], incidence.strides[place]
+        table = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]]
+        least, run = seen[place - first], state * stride
+        others = saving - least
+        while run < len(table) and others + least >= 0:
+            for cell in range(run, run + stride):
+                if table[cell] < np.inf:
+                    least = min(least, table[cell] - table[cell + (rival - state) * stride])
+            run += size * stride
+        saving = others + least
+        if not saving >= 0:
+            return False
+    return True
+
+
+@kernel
+def _erase(graph: FactorGraph, incidence: Incidence, variable: int, state: int) -> None:
+    for place in range(incidence.start[variable], incidence.start[variable + 1]):
+        factor, stride = incidence.factors[place], incidence.strides[place]
+        table = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]]
+        run = state * stride
+        while run < len(table):
+            for cell in range(run, run + stride):
+                table[cell] = np.inf
+            run += graph.sizes[variable] * stride
+
+
+@kernel
+def _prune_variable(graph: FactorGraph, incidence: Incidence, pruning: Pruning, variable: int, dominance: bool) -> int:
+    """Returns how many states were removed, or -1 if none is left."""
+    size, score = graph.sizes[variable], pruning.state_score
+    alive = pruning.alive[pruning.state_start[variable] :]
+    removed = left = 0
+    for state in range(size):
+        score[state] = 0.0 if alive[state] else np.inf
+        if alive[state]:
+            for place in range(incidence.start[variable], incidence.start[variable + 1]):
+                factor = incidence.factors[place]
+                table = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]]
+                cell = _first_finite(table, incidence.strides[place], size, state)
+                score[state] += table[cell] if cell >= 0 else np.inf
+            if score[state] < np.inf:
+                left += 1
+            else:
+                alive[state] = False
+                removed += 1
+                _erase(graph, incidence, variable, state)
+    for _ in range(_RIVALS if dominance and left > 1 else 0):
+        rival = 0
+        for state in range(size):
+            if score[state] < score[rival]:
+                rival = state
+        if score[rival] == np.inf:
+            break
+        score[rival] = np.inf
+        for state in range(size):
+            if alive[state] and state != rival:  # noqa: SIM102
+                if _is_dominated(graph, incidence, variable, state, rival, pruning.difference):
+                    alive[state], score[state] = False, np.inf
+                    removed += 1
+                    _erase(graph, incidence, variable, state)
+    return removed if left else -1
+
+
+@kernel
+def prune(graph: FactorGraph, incidence: Incidence, pruning: Pruning, dominance: bool, visits: int) -> int:
+    """Returns how many states were removed, or -1 if a variable has none left.
+
+    It stops after so many visits to tables, because a hub could be queued once for each of its neighbours.
+    """
+    count = waiting = len(graph.sizes)
+    head = removed = 0
+    while waiting and visits > 0:
+        variable = pruning.queue[head]
+        head, waiting = (head + 1) % count, waiting - 1
+        pruning.queued[variable] = False
+        visits -= incidence.start[variable + 1] - incidence.start[variable]
+        newly_removed = _prune_variable(graph, incidence, pruning, variable, dominance)
+        if newly_removed < 0:
+            return -1
+        removed += newly_removed
+        if newly_removed:
+            for place in range(incidence.start[variable], incidence.start[variable + 1]):
+                factor = incidence.factors[place]
+                for neighbour in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
+                    if not pruning.queued[neighbour] and neighbour != variable:
+                        pruning.queued[neighbour] = True
+                        pruning.queue[(head + waiting) % count] = neighbour
+                        waiting += 1
+    return removed
+
+
+@kernel
+def find_ignored(graph: FactorGraph, state_start: Ints, alive: Flags, ignored: Flags) -> None:
+    """Flag each place in a scope whose variable makes no difference to the table."""
+    for factor in range(len(graph.scope_start) - 1):
+        table, stride = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]], 1
+        for slot in range(graph.scope_start[factor + 1] - 1, graph.scope_start[factor] - 1, -1):
+            variable = graph.scopes[slot]
+            size, reference, same = graph.sizes[variable], -1, True
+            for state in range(size):
+                if alive[state_start[variable] + state]:
+                    run = state * stride
+                    while same and reference >= 0 and run < len(table):
+                        for cell in range(run, run + stride):
+                            same &= table[cell] == table[cell + (reference - state) * stride]
+                        run += size * stride
+                    reference = state
+            ignored[slot] = same
+            stride *= size

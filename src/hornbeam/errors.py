@@ -1,0 +1,31 @@
+"""Everything that Hornbeam raises on purpose."""
+
+from collections.abc import Sequence
+
+
+class HornbeamError(Exception):
+    """The base of all of Hornbeam's errors."""
+
+
+class InputError(HornbeamError, ValueError):
+    """A file, model, finding or option that cannot be used. The message names the cause."""
+
+
+class ModelError(InputError):
+    """A model that is not valid; `variable` is the name of the one at fault, where there is one."""
+
+    def __init__(self, message: str, variable: str | None = None) -> None:
+        super().__init__(message)
+        self.variable = variable
+
+
+class ImpossibleEvidenceError(HornbeamError):
+    """The evidence is proved to have probability zero; `conflict` names findings that cannot hold together."""
+
+    def __init__(self, message: str = "the evidence is impossible", conflict: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.conflict = tuple(conflict)
+
+
+class NoAnswerError(HornbeamError):
+    """No answer was found within the limits of time, work or memory. The evidence may still be possible."""

@@ -1,0 +1,84 @@
+"""The bundled networks. Their numbers are made up."""
+
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+from hornbeam.model.network import Network
+from hornbeam.model.node import Node
+
+_YES_NO = ("yes", "no")
+
+
+def greenhouse() -> Network:
+    """Why are the tomatoes wilting?"""
+    return Network(
+        [
+            Node("Weather", ["cool", "mild", "hot"], [0.3, 0.45, 0.25]),
+            Node("Pump", ["working", "blocked"], [0.93, 0.07]),
+            Node("Vent", ["open", "stuck"], [0.88, 0.12]),
+            Node(
+                "Air",
+                ["fresh", "humid", "baking"],
+                parents=["Weather", "Vent"],
+                table={
+                    ("cool", "open"): [0.85, 0.15, 0.0],
+                    ("cool", "stuck"): [0.25, 0.75, 0.0],
+                    ("mild", "open"): [0.8, 0.17, 0.03],
+                    ("mild", "stuck"): [0.1, 0.65, 0.25],
+                    ("hot", "open"): [0.5, 0.15, 0.35],
+                    ("hot", "stuck"): [0.0, 0.15, 0.85],
+                },
+            ),
+            Node(
+                "Soil",
+                ["dry", "moist"],
+                parents=["Pump", "Air"],
+                table=[[[0.04, 0.96], [0.01, 0.99], [0.3, 0.7]], [[0.85, 0.15], [0.6, 0.4], [1.0, 0.0]]],
+            ),
+            Node("Mould", _YES_NO, {"fresh": [0.02, 0.98], "humid": [0.4, 0.6], "baking": [0.01, 0.99]}, ["Air"]),
+            Node(
+                "Leaves",
+                ["healthy", "wilting", "spotted"],
+                parents=["Soil", "Mould"],
+                table=[[[0.02, 0.58, 0.4], [0.1, 0.88, 0.02]], [[0.15, 0.15, 0.7], [0.95, 0.03, 0.02]]],
+            ),
+            Node("Alarm", ["ringing", "silent"], {"working": [0.01, 0.99], "blocked": [0.8, 0.2]}, ["Pump"]),
+        ],
+        "greenhouse",
+    )
+
+
+def adder(bits: int = 4) -> Network:
+    """A ripple-carry adder, any gate of which may be broken and then gives a random output."""
+    nodes = [Node(f"{word}{bit}", ["0", "1"], [0.5, 0.5]) for word in "AB" for bit in range(bits)]
+    nodes.append(Node("Carry0", ["0", "1"], [1, 0]))
+
+    def gate(output: str, truth_table: str, *inputs: str) -> None:
+        working = np.eye(2)[[int(value) for value in truth_table]]
+        nodes.append(Node(f"{output}Gate", ["working", "broken"], [0.99, 0.01]))
+        nodes.append(Node(output, ["0", "1"], np.vstack([working, np.full((4, 2), 0.5)]), [f"{output}Gate", *inputs]))
+
+    for bit in range(bits):
+        gate(f"Either{bit}", "0110", f"A{bit}", f"B{bit}")
+        gate(f"Both{bit}", "0001", f"A{bit}", f"B{bit}")
+        gate(f"Sum{bit}", "0110", f"Either{bit}", f"Carry{bit}")
+        gate(f"Ripple{bit}", "0001", f"Either{bit}", f"Carry{bit}")
+        gate(f"Carry{bit + 1}", "0111", f"Both{bit}", f"Ripple{bit}")
+    return Network(nodes, "adder")
+
+
+def thicket(size: int = 600, seed: int = 0) -> Network:
+    """Three states and three random parents each: far too wide for exact elimination."""
+    draw = random.Random(seed).random  # the one stream that Python promises to keep the same
+    nodes = []
+    for child in range(size):
+        parents = sorted({int(draw() * child) for _ in range(3 if child else 0)})
+        weights = np.array([0.01 + draw() ** 2 for _ in range(3 ** (len(parents) + 1))]).reshape(-1, 3)
+        table = weights / weights.sum(axis=1, keepdims=True)
+        nodes.append(Node(f"N{child}", ["low", "mid", "high"], table, [f"N{parent}" for parent in parents]))
+    return Network(nodes, "thicket")
+
+
+EXAMPLES: dict[str, Callable[[], Network]] = {"greenhouse": greenhouse, "adder": adder, "thicket": thicket}

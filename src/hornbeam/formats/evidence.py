@@ -1,0 +1,42 @@
+"""Files of findings: a JSON object, or UAI evidence."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from hornbeam.errors import InputError
+from hornbeam.formats import uai
+from hornbeam.formats.source import Source, format_suffix
+from hornbeam.model.findings import Evidence
+from hornbeam.model.network import Network
+
+
+class _Object(dict[str, Any]):
+    """A JSON object that keeps repeated names, since several findings on one variable all count."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def load_evidence(path: str | PathLike[str], network: Network) -> list[tuple[str, Any]]:
+    """The findings in a UAI evidence file, or in a JSON object of name to state. `null` is no finding."""
+    source = Source.read(Path(path))
+    if format_suffix(source.path) != ".json" and not source.text.lstrip().startswith(b"{"):
+        return uai.read_evidence(source, network.variables)
+    try:
+        # Numbers stay as they are written, because a number is a label.
+        content = json.loads(source.text.decode(), object_pairs_hook=_Object, parse_float=str, parse_int=str)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: the JSON is nested too deeply") from None
+    if not isinstance(content, _Object):
+        raise InputError(f'{path}: JSON evidence is an object of name to state, such as {{"Rain": "yes"}}')
+    findings = [(name, value) for name, value in content.pairs if value is not None]
+    try:
+        Evidence.of(network.variables, findings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return findings

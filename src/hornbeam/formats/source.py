@@ -1,0 +1,64 @@
+"""A file's text, unpacked and decoded, that can say where in it something is wrong."""
+
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from bs4.dammit import UnicodeDammit
+
+from hornbeam._kernels.arrays import Bytes
+from hornbeam.errors import InputError
+from hornbeam.model.limits import MAX_FILE_BYTES
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+_CHUNK_BYTES = 1 << 24
+_TOKEN = re.compile(rb"\s*([^\s,;{}()]{1,40}|\S)")
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that tells the format: ".bif" for "Alarm.BIF.gz"."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in _UNPACKERS else suffix
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    text: bytes  # UTF-8
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        chunks: list[bytes] = []
+        try:
+            with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    chunks.append(chunk)
+                    if len(chunks) * _CHUNK_BYTES > MAX_FILE_BYTES:
+                        raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        text = UnicodeDammit(b"".join(chunks), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        return cls(path, text.encode())
+
+    @property
+    def name(self) -> str:
+        return self.path.name.partition(".")[0]
+
+    @property
+    def array(self) -> Bytes:
+        return np.frombuffer(self.text, np.uint8)
+
+    def token(self, at: int) -> str:
+        """What stands at this place, for a message."""
+        found = _TOKEN.match(self.text, at)
+        return repr(found[1].decode(errors="replace")) if found else "the end of the file"
+
+    def error(self, at: int, cause: str) -> InputError:
+        line = 1 + max(self.text.count(b"\n", 0, at), self.text.count(b"\r", 0, at))
+        return InputError(f"{self.path}, line {line}: {cause}")

@@ -1,0 +1,114 @@
+"""The UAI competition's model, evidence and query files."""
+
+import math
+import re
+
+import numpy as np
+
+from hornbeam._kernels import uai
+from hornbeam._kernels.arrays import Floats, Ints, filled, ints
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam._kernels.jit import sized
+from hornbeam._kernels.scan import scan_numbers
+from hornbeam.errors import InputError
+from hornbeam.formats.source import Source
+from hornbeam.model.limits import MAX_STATES, MAX_TOTAL_STATES
+from hornbeam.model.network import Network
+from hornbeam.model.tables import costs_of
+from hornbeam.model.variables import NumberedVariables, Variables
+
+_HEADER = re.compile(rb"(?:\s+|#[^\r\n]*)*+(BAYES\b|MARKOV\b)?", re.IGNORECASE)
+
+
+class _Numbers:
+    """All the numbers of a file from some place on."""
+
+    def __init__(self, source: Source, start: int) -> None:
+        self.source, self.start = source, start
+        values = np.empty(len(source.text) // 2 + 1)
+        count, stop = sized(scan_numbers, len(source.text))(source.array, start, values)
+        if stop < len(source.text):
+            raise source.error(stop, f"expected a number, found {source.token(stop)}")
+        self.values: Floats = values[:count]
+
+    def error(self, place: int, cause: str) -> InputError:
+        _, at = sized(scan_numbers, len(self.source.text))(self.source.array, self.start, np.empty(place))
+        return self.source.error(at, cause)
+
+    def whole(self, place: int, count: int, what: str, least: int = 0, most: int = 2**53) -> Ints:
+        values = self.values[place : place + count]
+        if len(values) < count:
+            raise self.error(len(self.values), f"the file ends before {what}")
+        wrong = (values < least) | (values > most) | (values != np.floor(values))
+        if wrong.any():
+            limits = f"from {least} to {most:,}" if least else "that is not negative"
+            first = int(wrong.argmax())
+            raise self.error(place + first, f"{what} must be a whole number {limits}, not {values[first]:g}")
+        return values.astype(np.int64)
+
+    def count(self, place: int, what: str) -> int:
+        """A count of things that follow, each of which takes a number at least."""
+        if place < len(self.values) and self.values[place].is_integer() and self.values[place] >= 0:
+            if self.values[place] < len(self.values) - place:
+                return int(self.values[place])
+            raise self.error(place, f"the file declares {self.values[place]:,.0f} {what}, but ends before them")
+        return int(self.whole(place, 1, f"the number of {what}")[0])
+
+
+def read_model(source: Source) -> Network:
+    header = _HEADER.match(source.text)
+    assert header
+    if not header[1]:
+        raise source.error(header.end(), f"a UAI model starts with BAYES or MARKOV, not {source.token(header.end())}")
+    numbers = _Numbers(source, header.end())
+    sizes = numbers.whole(1, numbers.count(0, "variables"), "a variable's number of states", 1, MAX_STATES)
+    if sizes.sum() > MAX_TOTAL_STATES:
+        raise numbers.error(1, f"the variables are past the limit of {MAX_TOTAL_STATES:,} states in all")
+    factor_count, values = numbers.count(len(sizes) + 1, "factors"), numbers.values
+    scope_start, table_start = np.zeros(factor_count + 1, np.int64), np.zeros(factor_count + 1, np.int64)
+    scopes = ints(len(values))
+    status, factor, place = sized(uai.split_factors, len(values))(
+        values, len(sizes) + 2, sizes, scope_start, scopes, table_start, filled(len(sizes), -1)
+    )
+    if status == uai.CUT_SHORT:
+        raise numbers.error(len(values), f"the file ends inside factor {factor} of {factor_count} (counted from 0)")
+    if status != uai.FINE:
+        scope = scopes[scope_start[factor] : scope_start[factor + 1]]
+        raise numbers.error(place, f"factor {factor} {_fault(status, values[place], scope, sizes)}")
+    if place < len(values):
+        raise numbers.error(place, f"there are numbers after the last of the {factor_count} tables")
+    costs = costs_of(values[: table_start[-1]])
+    graph = FactorGraph(sizes, scope_start, scopes[: scope_start[-1]].copy(), table_start, costs)
+    return Network.from_graph(source.name, NumberedVariables(sizes), graph, directed=False)
+
+
+def _fault(status: int, number: float, scope: Ints, sizes: Ints) -> str:
+    over = f"over the variables {scope[:20].tolist()}"
+    return {
+        uai.BAD_ARITY: f"cannot have {number:g} variables",
+        uai.BAD_VARIABLE: f"names the variable {number:g}, but they are numbered 0 to {len(sizes) - 1}",
+        uai.REPEATED_VARIABLE: f"names the variable {number:g} twice",
+        uai.BAD_TABLE_SIZE: f"{over} needs {math.prod(map(float, sizes[scope])):g} entries, not {number:g}",
+        uai.BAD_ENTRY: f"{over} holds the {'negative' if number < 0 else 'infinite'} entry {number:g}",
+    }[status]
+
+
+def read_evidence(source: Source, variables: Variables) -> list[tuple[str, str]]:
+    """`n` and then n pairs of positions, perhaps after a sample count of 1."""
+    numbers = _Numbers(source, 0)
+    values = numbers.whole(0, len(numbers.values), "each item of UAI evidence").tolist()
+    if not values:
+        return []
+    first = 1 - len(values) % 2
+    if (first and values[0] != 1) or 2 * values[first] != len(values) - first - 1:
+        raise numbers.error(0, "UAI evidence is a count n, then n pairs of variable and state, for one sample only")
+    findings = []
+    for place in range(first + 1, len(values), 2):
+        variable, state = values[place : place + 2]
+        if variable >= len(variables):
+            raise numbers.error(place, f"there is no variable {variable}: they are numbered 0 to {len(variables) - 1}")
+        name, labels = variables.names[variable], variables.states(variable)
+        if state >= len(labels):
+            raise numbers.error(place + 1, f"variable {name!r} has no state {state}: it has {len(labels)}, from 0")
+        findings.append((name, labels[state]))
+    return findings

@@ -1,0 +1,1 @@
+"""Variables, networks and findings."""

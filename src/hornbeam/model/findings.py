@@ -1,0 +1,142 @@
+"""Findings as users give them, and the evidence that they add up to."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags, Floats, ranges, starts
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import InputError
+from hornbeam.model.tables import costs_of
+from hornbeam.model.variables import Variables, loose_matches
+
+# A mapping from name to value, or a list of (name, value) pairs and texts such as "Rain!=yes". A value is a state,
+# a list or set of states, or a mapping from state to likelihood.
+Findings = Mapping[Any, Any] | Iterable[str | tuple[Any, Any]] | None
+
+_OPERATOR = re.compile(r"!=|=|~")
+_LIKELIHOOD = re.compile(r"(.+?):\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)", re.DOTALL)
+
+
+@dataclass
+class Evidence:
+    """What is known about each variable: its state, or else a cost (-ln likelihood) for each of its states."""
+
+    variables: Variables
+    observed: dict[int, int] = field(default_factory=dict)
+    weighted: dict[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, variables: Variables, findings: Findings) -> "Evidence":
+        evidence = cls(variables)
+        if isinstance(findings, str):
+            findings = [findings]
+        if not isinstance(findings, Iterable | None):
+            raise InputError(f"findings must be a mapping from name to state, not {findings!r}")
+        for finding in findings.items() if isinstance(findings, Mapping) else () if findings is None else findings:
+            if isinstance(finding, tuple) and len(finding) == 2:
+                evidence._add(variables.find_variable(str(finding[0])), finding[1])
+            elif isinstance(finding, str):
+                evidence._add_text(finding)
+            else:
+                raise InputError(f"a finding is a (name, state) pair or a text such as 'Name=state', not {finding!r}")
+        return evidence
+
+    @property
+    def given(self) -> list[int]:
+        """The variables that have a finding."""
+        return sorted({*self.observed, *self.weighted})
+
+    def allowed_states(self) -> Flags:
+        """One flag for each state of each variable."""
+        state_start = self.variables.state_start
+        allowed = np.ones(state_start[-1], np.bool_)
+        if self.observed:
+            seen = np.fromiter(self.observed, np.int64)
+            allowed[ranges(state_start[seen], self.variables.sizes[seen])] = False
+            allowed[state_start[seen] + np.fromiter(self.observed.values(), np.int64)] = True
+        for variable, costs in self.weighted.items():
+            allowed[state_start[variable] : state_start[variable + 1]] &= costs < np.inf
+        return allowed
+
+    def with_likelihoods(self, graph: FactorGraph) -> FactorGraph:
+        """The graph with one more factor for each weighted variable."""
+        if not self.weighted:
+            return graph
+        weighted = np.fromiter(self.weighted, np.int64)
+        return graph._replace(
+            scope_start=np.append(graph.scope_start, len(graph.scopes) + 1 + np.arange(len(weighted))),
+            scopes=np.append(graph.scopes, weighted),
+            table_start=np.append(graph.table_start, len(graph.costs) + starts(graph.sizes[weighted])[1:]),
+            costs=np.concatenate([graph.costs, *self.weighted.values()]),
+        )
+
+    def _add(self, variable: int, value: object) -> None:
+        if isinstance(value, str):
+            self._observe(variable, self.variables.find_state(variable, value))
+        elif isinstance(value, Mapping):
+            self._weigh(variable, value.items())
+        elif isinstance(value, list | tuple | set | frozenset):
+            self._allow(variable, [self.variables.find_state(variable, str(label)) for label in value])
+        else:
+            self._add(variable, str(value))
+
+    def _observe(self, variable: int, state: int) -> None:
+        if self.observed.setdefault(variable, state) != state:
+            self._allow(variable, [state])
+
+    def _allow(self, variable: int, states: Iterable[int]) -> None:
+        likelihoods = np.zeros(self.variables.sizes[variable])
+        likelihoods[list(states)] = 1
+        self._multiply(variable, likelihoods)
+
+    def _weigh(self, variable: int, pairs: Iterable[tuple[Any, Any]]) -> None:
+        name, by_state = self.variables.names[variable], {}
+        for label, value in pairs:
+            state = self.variables.find_state(variable, str(label))
+            if state in by_state:
+                raise InputError(f"the likelihood of {name}={label} is given twice")
+            try:
+                by_state[state] = float(value)
+            except (TypeError, ValueError, OverflowError):
+                by_state[state] = math.nan
+            if not 0 <= by_state[state] < math.inf:
+                raise InputError(f"the likelihood of {name}={label} must be a number of at least 0, not {value!r}")
+        likelihoods = np.zeros(self.variables.sizes[variable])
+        likelihoods[list(by_state)] = list(by_state.values())
+        self._multiply(variable, likelihoods)
+
+    def _multiply(self, variable: int, likelihoods: Floats) -> None:
+        self.weighted[variable] = self.weighted.get(variable, 0.0) + costs_of(likelihoods)
+
+    def _add_text(self, text: str) -> None:
+        variable, operator, value = self._split(text)
+        if operator == "~":
+            if _LIKELIHOOD.sub("", value).strip() or not value.strip():
+                raise InputError(f"likelihoods are written 'Name~a:0.8,b:0.2', not {text!r}")
+            self._weigh(variable, _LIKELIHOOD.findall(value))
+            return
+        states = self._states_in(variable, value)
+        if operator == "!=":
+            self._allow(variable, set(range(self.variables.sizes[variable])).difference(states))
+        elif len(states) == 1:
+            self._observe(variable, states[0])
+        else:
+            self._allow(variable, states)
+
+    def _split(self, text: str) -> tuple[int, str, str]:
+        """Names may hold the operators too, so prefer the first split that leaves an exact name."""
+        splits = [(text[: found.start()], found[0], text[found.end() :]) for found in _OPERATOR.finditer(text)]
+        if not splits:
+            raise InputError(f"a finding is written 'Name=state', 'Name!=state' or 'Name~a:0.8,b:0.2', not {text!r}")
+        exact = (split for split in splits if self.variables.exact_variable(split[0].strip()) is not None)
+        name, operator, value = next(exact, splits[0])
+        return self.variables.find_variable(name), operator, value
+
+    def _states_in(self, variable: int, value: str) -> list[int]:
+        is_one_label = "|" not in value or loose_matches(value, self.variables.states(variable))
+        return [self.variables.find_state(variable, label) for label in ([value] if is_one_label else value.split("|"))]

@@ -1,0 +1,81 @@
+"""A variable and its table as users write them in code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hornbeam._kernels.arrays import Floats
+from hornbeam.errors import InputError, ModelError
+from hornbeam.model.tables import Family, describe_row, find_parents, table_shape
+from hornbeam.model.variables import Variables
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A variable with its states, its parents and its conditional table.
+
+    `table` has one row for each combination of the parents' states. It is either a mapping from those states (a
+    tuple, or one label for one parent) to the row; or an array with an axis for each parent and a last one for the
+    node's own states; or those rows in a list, with the last parent varying fastest.
+    """
+
+    name: str
+    states: Sequence[object]
+    table: ArrayLike | Mapping[Any, ArrayLike]
+    parents: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ModelError(f"a variable's name must be text, not {self.name!r}")
+        for part in ("states", "parents"):
+            labels = getattr(self, part)
+            if isinstance(labels, str | set | frozenset) or not hasattr(labels, "__iter__"):
+                raise ModelError(f"the {part} of {self.name!r} must be a list, not {labels!r}", self.name)
+            object.__setattr__(self, part, tuple(map(str, labels)))
+
+    def family(self, variables: Variables, child: int) -> Family:
+        parents = find_parents(variables, child, self.parents)
+        rows, columns = table_shape(variables, child, parents)
+        if isinstance(self.table, Mapping):
+            return Family(parents, self._from_labelled_rows(self.table, variables, child, parents).ravel())
+        table = self._numbers(self.table)
+        shape = (*(len(variables.states(parent)) for parent in parents), columns)
+        if table.shape not in (shape, (rows, columns)):
+            raise ModelError(
+                f"the table of {self.name!r} has shape {table.shape}, but needs {shape}: "
+                "an axis for each parent, then one for its own states",
+                self.name,
+            )
+        return Family(parents, table.ravel())
+
+    def _numbers(self, values: ArrayLike) -> Floats:
+        try:
+            return np.asarray(values, np.float64)
+        except (TypeError, ValueError):
+            raise ModelError(f"the table of {self.name!r} is not a rectangular array of numbers", self.name) from None
+
+    def _from_labelled_rows(
+        self, labelled: Mapping[Any, ArrayLike], variables: Variables, child: int, parents: Sequence[int]
+    ) -> Floats:
+        table = np.empty(table_shape(variables, child, parents))
+        given = np.zeros(len(table), bool)
+        for key, values in labelled.items():
+            labels, row = key if isinstance(key, tuple) else (key,), 0
+            if len(labels) != len(parents):
+                raise ModelError(f"the row {key!r} of {self.name!r} needs one state for each of its parents", self.name)
+            for parent, label in zip(parents, labels, strict=True):
+                try:
+                    row = row * len(variables.states(parent)) + variables.find_state(parent, str(label))
+                except InputError as error:
+                    raise ModelError(f"in the table of {self.name!r}: {error}", self.name) from None
+            numbers = self._numbers(values)
+            if given[row] or numbers.shape != table.shape[1:]:
+                fault = "is given twice" if given[row] else f"needs {table.shape[1]} numbers"
+                raise ModelError(f"{describe_row(variables, child, parents, row)} {fault}", self.name)
+            table[row], given[row] = numbers, True
+        if not given.all():
+            raise ModelError(f"{describe_row(variables, child, parents, int(given.argmin()))} is missing", self.name)
+        return table

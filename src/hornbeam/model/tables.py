@@ -1,0 +1,109 @@
+"""Checks that conditional tables make a Bayesian network, and lays them out as a factor graph."""
+
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Floats, Ints, lengths, starts
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import ModelError
+from hornbeam.model.limits import MAX_ENTRIES
+from hornbeam.model.variables import Variables, nearest
+
+ROW_SUM_TOLERANCE = 0.01 + 1e-12
+
+
+class Family(NamedTuple):
+    """A variable's parents, and its table, flat: the variable's own state varies fastest, then the last parent's."""
+
+    parents: Sequence[int]
+    table: Floats
+
+
+def find_parents(variables: Variables, child: int, names: Sequence[str]) -> list[int]:
+    parents, name = [], variables.names[child]
+    for parent_name in names:
+        parent = variables.exact_variable(parent_name)
+        if parent is None:
+            hint = nearest(parent_name, variables.names, "variables")
+            raise ModelError(f"the parent {parent_name!r} of {name!r} is not declared; {hint}", name)
+        if parent in parents:
+            raise ModelError(f"variable {name!r} has the parent {parent_name!r} twice", name)
+        parents.append(parent)
+    return parents
+
+
+def table_shape(variables: Variables, child: int, parents: Sequence[int], already: int = 0) -> tuple[int, int]:
+    """Rows and columns. `already` is the number of entries in the network's other tables."""
+    rows, columns = 1, len(variables.states(child))
+    for parent in parents:
+        rows *= len(variables.states(parent))
+        if already + rows * columns > MAX_ENTRIES:
+            name = variables.names[child]
+            raise ModelError(f"the table of {name!r} takes the network past the limit of {MAX_ENTRIES:,} entries", name)
+    return rows, columns
+
+
+def describe_row(variables: Variables, child: int, parents: Sequence[int], row: int) -> str:
+    """Such as "the row for Rain=yes of 'Grass'"."""
+    given = []
+    for parent in reversed(parents):
+        row, state = divmod(row, len(variables.states(parent)))
+        given.append(f"{variables.names[parent]}={variables.states(parent)[state]}")
+    place = f"row for {', '.join(reversed(given))}" if parents else "table"
+    return f"the {place} of {variables.names[child]!r}"
+
+
+def costs_of(entries: Floats) -> Floats:
+    """Turn entries into costs, in place."""
+    with np.errstate(divide="ignore"):
+        np.log(entries, out=entries)
+    np.subtract(0.0, entries, out=entries)
+    return entries
+
+
+def factor_graph(variables: Variables, families: Sequence[Family]) -> FactorGraph:
+    """Factor v is the table of variable v, with rows that miss 1 by rounding rescaled."""
+    _refuse_cycles(variables, families)
+    table_start = starts(np.array([len(family.table) for family in families], np.int64))
+    entries = np.concatenate([family.table for family in families]) if families else np.zeros(0)
+    _rescale_rows(variables, families, entries, table_start)
+    scope_start = starts(np.array([len(family.parents) + 1 for family in families], np.int64))
+    scopes = np.fromiter(chain.from_iterable((*f.parents, child) for child, f in enumerate(families)), np.int64)
+    return FactorGraph(variables.sizes, scope_start, scopes, table_start, costs_of(entries))
+
+
+def _refuse_cycles(variables: Variables, families: Sequence[Family]) -> None:
+    if all(parent < child for child, family in enumerate(families) for parent in family.parents):
+        return
+    try:
+        TopologicalSorter({child: family.parents for child, family in enumerate(families)}).prepare()
+    except CycleError as error:
+        names = [variables.names[variable] for variable in error.args[1]]
+        shown = names if len(names) <= 30 else [*names[:15], "...", *names[-15:]]
+        raise ModelError(f"the arcs form a cycle: {' -> '.join(shown)}", names[0]) from None
+
+
+def _rescale_rows(variables: Variables, families: Sequence[Family], entries: Floats, table_start: Ints) -> None:
+    row_counts = lengths(table_start) // variables.sizes
+    widths = np.repeat(variables.sizes, row_counts)
+    row_start = starts(widths)
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = np.add.reduceat(entries, row_start[:-1])
+    wrong = ~(np.abs(sums - 1) <= ROW_SUM_TOLERANCE)
+    if not entries.min(initial=0) >= 0:
+        wrong |= np.logical_or.reduceat(entries < 0, row_start[:-1])
+    if wrong.any():
+        row = int(wrong.argmax())
+        child = int(np.searchsorted(table_start, row_start[row], "right")) - 1
+        where = describe_row(variables, child, families[child].parents, row - int(row_counts[:child].sum()))
+        least = entries[row_start[row] : row_start[row + 1]].min()
+        if np.isnan(least):
+            fault = "holds NaN"
+        else:
+            fault = f"holds the negative entry {least:g}" if least < 0 else f"sums to {sums[row]:.6g}, not 1"
+        raise ModelError(f"{where} {fault}", variables.names[child])
+    entries /= np.repeat(sums, widths)

@@ -1,0 +1,1 @@
+"""The methods that answer queries, and the driver that runs them."""

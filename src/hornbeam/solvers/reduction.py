@@ -1,0 +1,125 @@
+"""Shrinks a graph without changing its least cost, and carries solutions back."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from hornbeam._kernels import prune, substitute
+from hornbeam._kernels.arrays import Flags, Ints, filled, ints, lengths, starts
+from hornbeam._kernels.graph import FactorGraph, Incidence
+from hornbeam._kernels.jit import sized
+from hornbeam._kernels.substitute import ELIMINATED, FIXED, Merging, Substitution
+from hornbeam.solvers.elimination import Elimination
+from hornbeam.structure.incidence import incidence_of
+from hornbeam.structure.ordering import greedy_order
+
+_VISITS_PER_SLOT = 12
+
+
+class Reduction:
+    """`graph` is what is left of the one given. Its constant is `inf` once no solution is possible."""
+
+    def __init__(self, graph: FactorGraph, allowed: Flags) -> None:
+        self.graph = graph
+        self._lifts: list[Callable[[Ints], Ints]] = []
+        self._restrict(allowed, starts(graph.sizes), np.zeros(len(graph.scopes), np.bool_), None)
+
+    @property
+    def settled(self) -> bool:
+        return self.graph.variable_count == 0 or self.graph.constant == math.inf
+
+    def lift(self, states: Ints) -> Ints:
+        """The original graph's states, of the same cost as these states of the reduced one."""
+        for step in reversed(self._lifts):
+            states = step(states)
+        return states
+
+    def prune(self, dominance: bool = True) -> Iterator[int]:
+        """Drop useless states, variables that a table ignores, and all but one of variables that fix each other."""
+        graph, incidence, state_start = self.graph, incidence_of(self.graph), starts(self.graph.sizes)
+        pruning = prune.Pruning(
+            state_start=state_start,
+            alive=np.ones(state_start[-1], np.bool_),
+            queue=np.arange(graph.variable_count),
+            queued=np.ones(graph.variable_count, np.bool_),
+            state_score=np.empty(graph.sizes.max()),
+            difference=np.empty(graph.factor_count),
+        )
+        visits = _VISITS_PER_SLOT * len(graph.scopes) + 1
+        if sized(prune.prune, 8 * graph.extent)(graph, incidence, pruning, dominance, visits) < 0:
+            self.graph = graph._replace(constant=math.inf)
+            return
+        yield 10 * graph.extent
+        ignored = np.empty(len(graph.scopes), np.bool_)
+        sized(prune.find_ignored, graph.extent)(graph, state_start, pruning.alive, ignored)
+        self._restrict(pruning.alive, state_start, ignored, incidence)
+        yield 5 * graph.extent
+
+    def collapse(self, row_limit: int) -> Iterator[int]:
+        """Eliminate every variable that leaves a table within the limit."""
+        order = yield from greedy_order(self.graph, row_limit, complete=False)
+        if len(order.variables):
+            yield from self.eliminate(Elimination(self.graph, order.variables))
+
+    def eliminate(self, elimination: Elimination) -> Iterator[int]:
+        yield from elimination.run()
+        graph = self.graph
+        kept = np.flatnonzero(elimination.plan.position >= len(elimination.order))
+
+        def lift(kept_states: Ints) -> Ints:
+            states = ints(graph.variable_count)
+            states[kept] = kept_states
+            return elimination.complete(states)
+
+        if len(kept):
+            owner = filled(graph.variable_count, ELIMINATED)
+            owner[kept] = np.arange(len(kept))
+            unchanged = Substitution(owner, np.zeros(len(owner) + 1, np.int64), np.arange(graph.sizes.max()))
+            tables = elimination.all_tables()
+            self.graph = _substituted(tables, unchanged, np.zeros(len(tables.scopes), np.bool_), graph.sizes[kept])
+        else:
+            self.graph = FactorGraph(kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost())
+        self._lifts.append(lift)
+        yield 5 * self.graph.extent
+
+    def _restrict(self, alive: Flags, state_start: Ints, ignored: Flags, incidence: Incidence | None) -> None:
+        graph, count = self.graph, self.graph.variable_count
+        substitution, counts = Substitution(ints(count), state_start, ints(len(alive))), ints(count)
+        sized(substitute.keep_states, len(alive))(alive, substitution, counts)
+        if not counts.all():
+            self.graph = graph._replace(constant=math.inf)
+            return
+        if incidence is None:
+            substitution.owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, FIXED)
+        else:
+            stack = ints(count + int(counts.max()))
+            sized(substitute.merge_twins, graph.extent)(graph, incidence, substitution, counts, stack)
+        self.graph = _substituted(graph, substitution, ignored, counts[counts > 1])
+
+        def lift(new_states: Ints) -> Ints:
+            states = ints(count)
+            sized(substitute.lift, count)(substitution, new_states, states)
+            return states
+
+        self._lifts.append(lift)
+
+
+def _substituted(graph: FactorGraph, substitution: Substitution, ignored: Flags, sizes: Ints) -> FactorGraph:
+    factors, slots = graph.factor_count, len(graph.scopes)
+    merging = Merging(
+        arity=ints(factors),
+        scopes=ints(slots),
+        host=ints(factors),
+        first_holder=filled(len(sizes), -1),
+        holder_count=np.zeros(len(sizes), np.int64),
+        next_holder=ints(slots),
+        holder=ints(slots),
+    )
+    room = FactorGraph(sizes, ints(factors + 1), ints(slots), ints(factors + 1), graph.costs)
+    count = sized(substitute.plan_merging, 8 * slots)(graph, substitution.owner, ignored, merging, room)
+    scope_start, table_start = room.scope_start[: count + 1], room.table_start[: count + 1]
+    new = FactorGraph(sizes, scope_start, room.scopes[: scope_start[-1]], table_start, np.zeros(table_start[-1]))
+    index = np.empty(lengths(table_start).max(initial=1), np.uint32)
+    constant = sized(substitute.fill_tables, 2 * new.extent + slots)(graph, substitution, ignored, merging, new, index)
+    return FactorGraph(*new[:-1], graph.constant + float(constant))

@@ -1,0 +1,1 @@
+"""What can be planned from scopes and sizes alone: graphs, no numbers."""
