@@ -4,18 +4,22 @@ A long computation is a generator that yields the work it has done since it last
 a deadline, switch to another, or stop.
 """
 
-from collections.abc import Generator
-from typing import TypeVar
+from collections.abc import Generator, Iterator
+from typing import TypeVar, overload
 
 Result = TypeVar("Result")
 
 SLICE = 2_000_000
 
 
-def finish(task: Generator[int, None, Result]) -> Result:
+@overload
+def finish(task: Generator[int, None, Result]) -> Result: ...
+@overload
+def finish(task: Iterator[int]) -> object: ...
+def finish(task: Iterator[int]) -> object:
     """Run a task to its end."""
     while True:
         try:
             next(task)
         except StopIteration as done:
-            return done.value  # type: ignore[no-any-return]
+            return done.value

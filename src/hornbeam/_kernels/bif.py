@@ -4,7 +4,20 @@ from typing import NamedTuple
 
 from hornbeam._kernels.arrays import Bytes, Flags, Floats, Ints
 from hornbeam._kernels.jit import inlined, kernel
-from hornbeam._kernels.scan import CLOSE, COMMA, NEWLINE, OPEN, QUOTE, SEMICOLON, SLASH, SPACE, STAR, byte_at, scan_number, skip_line
+from hornbeam._kernels.scan import (
+    CLOSE,
+    COMMA,
+    NEWLINE,
+    OPEN,
+    QUOTE,
+    SEMICOLON,
+    SLASH,
+    SPACE,
+    STAR,
+    byte_at,
+    scan_number,
+    skip_line,
+)
 
 FINE, UNKNOWN_LABEL, TOO_MANY_LABELS, REPEATED_ROW, TOO_FEW_NUMBERS, TOO_MANY_NUMBERS, NOT_A_NUMBER = range(7)
 _CLOSING_BRACE = ord("}")

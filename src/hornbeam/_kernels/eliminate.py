@@ -38,7 +38,7 @@ class Plan(NamedTuple):
 
 class Scratch(NamedTuple):
     bias: Floats  # per step, a cost for each state of its variable: noise, or what moment matching moves
-    index: Offsets  # per input of a step, its offset for each row of a tile
+    offsets: Offsets  # per input of a step, its offset for each row of a tile
     base: Ints  # per input, its offset for the first row
     stride: Ints  # per input, along the step's variable
     sums: Floats  # per row of a tile
@@ -126,7 +126,10 @@ def make_plan(graph: FactorGraph, factors: Ints, states: Ints, order: Ints, row_
                     for variable in plan.axis_variable[plan.axis_start[table] : plan.axis_start[table + 1]]:
                         if plan.stamp[variable] != step:
                             plan.stamp[variable], place = step, axis
-                            while place > first_axis and plan.position[plan.axis_variable[place - 1]] < plan.position[variable]:
+                            while (
+                                place > first_axis
+                                and plan.position[plan.axis_variable[place - 1]] < plan.position[variable]
+                            ):
                                 plan.axis_variable[place] = plan.axis_variable[place - 1]
                                 place -= 1
                             plan.axis_variable[place] = variable
@@ -164,12 +167,12 @@ def _run_step(plan: Plan, scratch: Scratch, values: Floats, step: int, marginal_
     rows, tile_axis = 1, last_axis
     while tile_axis > first_axis:
         wider = rows * plan.sizes[plan.axis_variable[tile_axis - 1]]
-        if wider > TILE_ROWS or wider * inputs > len(scratch.index):
+        if wider > TILE_ROWS or wider * inputs > len(scratch.offsets):
             break
         rows, tile_axis = wider, tile_axis - 1
     table = plan.step_input[step]
     for place in range(inputs):
-        index, length = scratch.index[place * rows :], 1
+        index, length = scratch.offsets[place * rows :], 1
         index[0], scratch.stride[place] = 0, _stride(plan, table, variable)
         for axis in range(last_axis - 1, tile_axis - 1, -1):
             axis_variable = plan.axis_variable[axis]
@@ -198,7 +201,10 @@ def _run_step(plan: Plan, scratch: Scratch, values: Floats, step: int, marginal_
             for row in range(rows):
                 sums[row] = start
             for place in range(inputs):
-                source, index = values[scratch.base[place] + state * scratch.stride[place] :], scratch.index[place * rows :]
+                source, index = (
+                    values[scratch.base[place] + state * scratch.stride[place] :],
+                    scratch.offsets[place * rows :],
+                )
                 for row in range(rows):
                     sums[row] += source[index[row]]
             if marginal_only:

@@ -64,7 +64,7 @@ def sized(function: Kernel, steps: float = 0) -> Kernel:
     process.planned_steps += steps
     if process.planned_steps > INTERPRETED_STEPS:
         return compiled(function)
-    return cast(Kernel, np.errstate(all="ignore")(function))
+    return np.errstate(all="ignore")(function)
 
 
 def compiled(function: Kernel) -> Kernel:
@@ -112,7 +112,10 @@ def _build_twin(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Cal
         twin = numba.njit(cache=folder is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = others_folder
+    # Scalars take their annotated type, or a whole number in the first call would make a float parameter an integer.
+    scalars = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+    annotated = zip(function.__annotations__.values(), arguments, strict=False)
     with event.install_listener("numba:compile", Announcer()):
-        twin.compile(tuple(map(numba.typeof, arguments)))
+        twin.compile(tuple(scalars.get(kind) or numba.typeof(argument) for kind, argument in annotated))
     twin.disable_compile()  # a second signature would be a hidden second compilation
     return cast(Callable[..., Any], twin)

@@ -35,7 +35,9 @@ def _first_finite(table: Floats, stride: int, size: int, state: int) -> int:
 
 
 @kernel
-def _is_dominated(graph: FactorGraph, incidence: Incidence, variable: int, state: int, rival: int, seen: Floats) -> bool:
+def _is_dominated(
+    graph: FactorGraph, incidence: Incidence, variable: int, state: int, rival: int, seen: Floats
+) -> bool:
     """Goldstein's test: changing `state` to `rival` never costs more, whatever the other variables are."""
     first, last, size = incidence.start[variable], incidence.start[variable + 1], graph.sizes[variable]
     saving = 0.0
@@ -103,7 +105,7 @@ def _prune_variable(graph: FactorGraph, incidence: Incidence, pruning: Pruning, 
             break
         score[rival] = np.inf
         for state in range(size):
-            if alive[state] and state != rival:  # noqa: SIM102
+            if alive[state] and state != rival:
                 if _is_dominated(graph, incidence, variable, state, rival, pruning.difference):
                     alive[state], score[state] = False, np.inf
                     removed += 1

@@ -29,7 +29,7 @@ def skip_line(text: Bytes, at: int) -> int:
 def scan_number(text: Bytes, start: int) -> tuple[float, int]:
     """The decimal number at `start` and where it ends, which is `start` if there is none.
 
-    It is correctly rounded for up to 15 digits and exponents up to 22, and otherwise within two units in the last place.
+    It is correctly rounded up to 15 digits and powers of ten up to 22, and otherwise off by under 1 part in 1e15.
     """
     at = start
     byte = byte_at(text, at)

@@ -7,9 +7,7 @@ that is being solved by itself.
 
 from typing import NamedTuple
 
-import numpy as np
-
-from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.arrays import Ints
 from hornbeam._kernels.graph import Incidence
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.separators import Separators
@@ -35,11 +33,30 @@ from hornbeam._kernels.shift import (
 )
 
 PAUSED, SOLUTION, EXHAUSTED, OUT_OF_ROOM = range(4)
-PHASE, DEPTH, PART, PART_TOP, GOAL_FRAME, NODES, PASSES, SLACK, SCALE, STAMP, LAST_FAILED, MARK, REGISTERS = range(SHIFT_REGISTERS, SHIFT_REGISTERS + 13)
-SHIFTING, SPLITTING, BRANCHING, BACKTRACKING, NEXT_GOAL = range(5)
+PHASE, DEPTH, PART, PART_TOP, GOAL_FRAME, NODES, PASSES, SLACK, SCALE, STAMP, MARK, REGISTERS = range(
+    SHIFT_REGISTERS, SHIFT_REGISTERS + 12
+)
+STARTING, SHIFTING, SPLITTING, BRANCHING, PROBED, BACKTRACKING = range(6)
 CHOICE, PROBE, GOAL = range(3)
+_DIRECTED_PASSES = 4
+_PASSES_PER_CHECK = 6
 # A frame: its kind, the registers to restore, and what it decided.
-KIND, _LOWER, _NODE, _ENTRY_TOP, _TRAIL_TOP, _PART, _PART_TOP, _SEPARATOR, _STATE, _UPPER, _OUTER_GOAL, _LARGEST, SOLVED, FRAME = range(14)
+(
+    KIND,
+    _LOWER,
+    _NODE,
+    _ENTRY_TOP,
+    _TRAIL_TOP,
+    _PART,
+    _PART_TOP,
+    _SEPARATOR,
+    _STATE,
+    _UPPER,
+    _OUTER_GOAL,
+    _LARGEST,
+    SOLVED,
+    FRAME,
+) = range(14)
 
 
 class Tree(NamedTuple):
@@ -50,7 +67,6 @@ class Tree(NamedTuple):
     label: Ints  # per separator, its component in the last split
     queue: Ints
     component_top: Ints
-    prior: Floats  # per variable
 
 
 @inlined
@@ -58,7 +74,11 @@ def _push(lists: Lists, tree: Tree, kind: int) -> int:
     registers, frames = lists.registers, tree.frames
     frame = registers[DEPTH] * FRAME
     frames[frame + KIND], frames[frame + _LOWER], frames[frame + _UPPER] = kind, registers[LOWER], registers[UPPER]
-    frames[frame + _NODE], frames[frame + _PART], frames[frame + _PART_TOP] = registers[NODE], registers[PART], registers[PART_TOP]
+    frames[frame + _NODE], frames[frame + _PART], frames[frame + _PART_TOP] = (
+        registers[NODE],
+        registers[PART],
+        registers[PART_TOP],
+    )
     frames[frame + _ENTRY_TOP], frames[frame + _TRAIL_TOP] = registers[ENTRY_TOP], registers[TRAIL_TOP]
     registers[DEPTH] += 1
     registers[NODES] += 1
@@ -66,25 +86,45 @@ def _push(lists: Lists, tree: Tree, kind: int) -> int:
     return frame
 
 
-@kernel
-def pop(lists: Lists, tree: Tree) -> int:
+@inlined
+def _pop(lists: Lists, tree: Tree) -> int:
     registers, frames = lists.registers, tree.frames
     registers[DEPTH] -= 1
     frame = registers[DEPTH] * FRAME
     undo(lists, frames[frame + _TRAIL_TOP])
-    registers[LOWER], registers[NODE], registers[ENTRY_TOP] = frames[frame + _LOWER], frames[frame + _NODE], frames[frame + _ENTRY_TOP]
+    registers[LOWER], registers[NODE], registers[ENTRY_TOP] = (
+        frames[frame + _LOWER],
+        frames[frame + _NODE],
+        frames[frame + _ENTRY_TOP],
+    )
     registers[PART], registers[PART_TOP] = frames[frame + _PART], frames[frame + _PART_TOP]
     return frame
 
 
 @kernel
-def open_goal(lists: Lists, tree: Tree, largest: int) -> None:
+def _open_goal(lists: Lists, tree: Tree, largest: int) -> None:
     """Solve the current part by itself, within what the bound leaves. `largest` is the last part of its split."""
     registers = lists.registers
     frame = _push(lists, tree, GOAL)
-    tree.frames[frame + _OUTER_GOAL], tree.frames[frame + _LARGEST], tree.frames[frame + SOLVED] = registers[GOAL_FRAME], largest, 0
+    tree.frames[frame + _OUTER_GOAL], tree.frames[frame + _LARGEST], tree.frames[frame + SOLVED] = (
+        registers[GOAL_FRAME],
+        largest,
+        0,
+    )
     registers[PART_TOP] += tree.parts[registers[PART]]
     registers[GOAL_FRAME], registers[LOWER], registers[UPPER] = frame, 0, registers[UPPER] - registers[LOWER]
+
+
+@inlined
+def _lower_ceiling(lists: Lists, tree: Tree, ceiling: int) -> None:
+    """The outermost goal's UPPER waits in the frame of the goal within it, if one is open."""
+    goal = lists.registers[GOAL_FRAME]
+    if goal == 0:
+        lists.registers[UPPER] = min(lists.registers[UPPER], ceiling)
+    else:
+        while tree.frames[goal + _OUTER_GOAL]:
+            goal = tree.frames[goal + _OUTER_GOAL]
+        tree.frames[goal + _UPPER] = min(tree.frames[goal + _UPPER], ceiling)
 
 
 @inlined
@@ -153,19 +193,15 @@ def _choose(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, p
     """The separator to branch on, its best state, and how much more its second best costs."""
     registers = lists.registers
     chosen, chosen_state, chosen_regret, chosen_score = -1, 0, 0, -1.0
-    floor = (registers[UPPER] - registers[LOWER]) * lists.params[1] + 1.0
-    floor = min(floor, registers[SCALE] * lists.params[6] + 1.0)
+    floor = min((registers[UPPER] - registers[LOWER]) / 2, 5.0 * registers[SCALE]) + 1
     for separator in part:
         variable = found.variable[separator]
         if variable < 0 or lists.closed[separator]:
             continue
         weight = 0.0
         for factor in incidence.factors[incidence.start[variable] : incidence.start[variable + 1]]:
-            if lists.count[factor] > 1:
+            if lists.length[factor] > 1:
                 weight += lists.activity[factor]
-        weight *= tree.prior[variable]
-        if separator == registers[LAST_FAILED]:
-            weight = weight * lists.params[7]
         registers[WORK] += 8
         if weight / floor <= chosen_score:
             continue
@@ -175,35 +211,52 @@ def _choose(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, p
                 second = min(second, lists.total[state])
                 left += 1
         regret = second - lists.total[best]
-        score = weight / (floor + regret) / max(left, 1) ** lists.params[8]
+        score = weight / (floor + regret) / max(left, 1)
         if score > chosen_score:
             chosen, chosen_state, chosen_regret, chosen_score = separator, best, regret, score
     return chosen, chosen_state, chosen_regret
 
 
 @kernel
-def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, work_limit: int) -> int:
-    """Go on until the work limit, a better SOLUTION in `lists.states`, or the end of the outermost goal."""
-    registers, frames, parts, params = lists.registers, tree.frames, tree.parts, lists.params
+def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, ceiling: int, work_limit: int) -> int:
+    """Look for solutions that cost less than `ceiling`, which may be lowered from call to call.
+
+    Returns at the work limit, with a better SOLUTION in `lists.states`, or EXHAUSTED: then nothing costs less than
+    register MARK. After that, and when OUT_OF_ROOM, the lists are as they were when the search was STARTING.
+    """
+    registers, frames, parts = lists.registers, tree.frames, tree.parts
+    if registers[PHASE] == STARTING:
+        _open_goal(lists, tree, 0)
+        registers[PHASE], registers[PASSES] = SHIFTING, 0
+    _lower_ceiling(lists, tree, ceiling - frames[_LOWER])
     while registers[WORK] < work_limit:
         phase, part = registers[PHASE], parts[registers[PART] + 1 : registers[PART] + 1 + parts[registers[PART]]]
         registers[WORK] += 20
-        if registers[OVERFLOW] or registers[PART_TOP] + 3 * len(lists.closed) + 2 > len(parts) or (registers[DEPTH] + 1) * FRAME > len(frames):
+        if (
+            registers[OVERFLOW]
+            or registers[PART_TOP] + 3 * len(lists.closed) + 2 > len(parts)
+            or (registers[DEPTH] + 1) * FRAME > len(frames)
+        ):
+            registers[DEPTH] = 1
+            _pop(lists, tree)
+            registers[UPPER], registers[GOAL_FRAME], registers[PHASE] = frames[_UPPER], 0, STARTING
             return OUT_OF_ROOM
+        if registers[LOWER] >= registers[UPPER]:
+            phase = registers[PHASE] = BACKTRACKING
         if phase == SHIFTING:
             room = registers[UPPER] - registers[LOWER]
-            registers[NOTICE] = int(min(room * params[2], registers[SCALE] * params[3]))
+            registers[NOTICE] = min(room // 200, registers[SCALE] // 20)
             registers[PENDING] = 0
             registers[PASSES] += 1
             direction = FORWARD if registers[PASSES] & 1 else BACKWARD
             if registers[PASSES] == 1:
                 registers[MARK] = registers[LOWER]
-            if room <= 0 or not shift_pass(found, lists, part, direction, registers[PASSES] <= params[4], np.bool_(False)):
+            if not shift_pass(found, lists, part, direction, registers[PASSES] <= _DIRECTED_PASSES, False):
                 registers[PHASE] = BACKTRACKING
             elif not registers[PENDING]:
                 registers[PHASE] = SPLITTING
-            elif registers[PASSES] % params[5] == 0:
-                if registers[LOWER] - registers[MARK] < room * params[9]:
+            elif registers[PASSES] % _PASSES_PER_CHECK == 0:
+                if registers[LOWER] - registers[MARK] < room // 50:
                     registers[PHASE] = SPLITTING
                 registers[MARK] = registers[LOWER]
         elif phase == SPLITTING:
@@ -211,48 +264,57 @@ def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, wo
             registers[PHASE] = BRANCHING
             if components == 0:
                 goal = registers[GOAL_FRAME]
-                _exchange_states(found, lists, tree, goal, np.bool_(True))
-                slack = registers[SLACK] if goal == 0 else registers[SLACK] // 32 * parts[frames[goal + _PART]] // len(lists.closed)
-                registers[UPPER], frames[goal + SOLVED], registers[PHASE] = max(registers[LOWER] - slack, 0), 1, BACKTRACKING
+                _exchange_states(found, lists, tree, goal, True)
+                slack = (
+                    registers[SLACK]
+                    if goal == 0
+                    else registers[SLACK] // 32 * parts[frames[goal + _PART]] // len(lists.closed)
+                )
+                registers[UPPER], frames[goal + SOLVED], registers[PHASE] = (
+                    max(registers[LOWER] - slack, 0),
+                    1,
+                    BACKTRACKING,
+                )
                 if goal == 0:
                     return SOLUTION
             elif components > 1 or 5 * open_count < 4 * len(part):
                 largest = _write_components(lists, tree, part, components)
                 if components > 1:
-                    open_goal(lists, tree, largest)
-        elif phase == BRANCHING or phase == NEXT_GOAL:
+                    _open_goal(lists, tree, largest)
+        elif phase == BRANCHING or phase == PROBED:
             separator, state, regret = _choose(found, incidence, lists, tree, part)
             registers[PHASE], registers[PASSES] = SHIFTING, 0
             if separator < 0:
                 # Only joint separators are open, and their variables are fixed.
-                if not shift_pass(found, lists, part, np.int64(FORWARD), np.bool_(False), np.bool_(True)):
+                if not shift_pass(found, lists, part, FORWARD, False, True):
                     registers[PHASE] = BACKTRACKING
-            elif phase == BRANCHING and regret > registers[NOTICE] * params[10]:
+            elif phase == BRANCHING and regret > 10 * registers[NOTICE]:
                 _push(lists, tree, PROBE)
-                works = shift_pass(found, lists, part, np.int64(FORWARD), np.bool_(False), np.bool_(True))
+                works = shift_pass(found, lists, part, FORWARD, False, True)
                 registers[PHASE] = SPLITTING if works else BACKTRACKING
             else:
                 frame = _push(lists, tree, CHOICE)
                 frames[frame + _SEPARATOR], frames[frame + _STATE] = separator, state
-                if not decide(found, lists, separator, state, np.bool_(True)):
+                if not decide(found, lists, separator, state, True):
                     registers[PHASE] = BACKTRACKING
         else:
             for separator in part:
                 lists.stale[separator] = False
-            frame = pop(lists, tree)
+            frame = _pop(lists, tree)
             registers[PASSES] = 0
             if frames[frame + KIND] == GOAL:
                 least, registers[UPPER] = registers[UPPER], frames[frame + _UPPER]
                 registers[GOAL_FRAME] = frames[frame + _OUTER_GOAL]
                 if frame == 0:
+                    registers[MARK], registers[PHASE] = registers[LOWER] + least, STARTING
                     return EXHAUSTED
                 if frames[frame + SOLVED]:
-                    _exchange_states(found, lists, tree, frame, np.bool_(False))
+                    _exchange_states(found, lists, tree, frame, False)
                     registers[LOWER] += least
                     registers[PART] += parts[registers[PART]] + 1
                     registers[PHASE] = BRANCHING
                     if registers[PART] != frames[frame + _LARGEST]:
-                        open_goal(lists, tree, frames[frame + _LARGEST])
+                        _open_goal(lists, tree, frames[frame + _LARGEST])
             elif registers[LOWER] < registers[UPPER]:
                 if registers[UPPER] < frames[frame + _UPPER]:
                     for separator in parts[registers[PART] + 1 : registers[PART] + 1 + parts[registers[PART]]]:
@@ -260,9 +322,8 @@ def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, wo
                 registers[PHASE] = SHIFTING
                 if frames[frame + KIND] == PROBE:
                     if registers[UPPER] == frames[frame + _UPPER]:
-                        registers[PHASE] = NEXT_GOAL
+                        registers[PHASE] = PROBED
                 else:
-                    registers[LAST_FAILED] = frames[frame + _SEPARATOR]
-                    if not decide(found, lists, frames[frame + _SEPARATOR], frames[frame + _STATE], np.bool_(False)):
+                    if not decide(found, lists, frames[frame + _SEPARATOR], frames[frame + _STATE], False):
                         registers[PHASE] = BACKTRACKING
     return PAUSED

@@ -37,7 +37,9 @@ def _bit_count(mask: int) -> int:
 
 
 @kernel
-def propose_overlaps(graph: FactorGraph, incidence: Incidence, shared: Ints, met: Ints, factors: Ints, masks: Ints, widths: Ints) -> int:
+def propose_overlaps(
+    graph: FactorGraph, incidence: Incidence, shared: Ints, met: Ints, factors: Ints, masks: Ints, widths: Ints
+) -> int:
     """List each table's overlaps of two or more variables with later tables. `shared` is zero at first."""
     count = 0
     for factor in range(len(graph.scope_start) - 1):
@@ -72,7 +74,14 @@ def _mask_in(graph: FactorGraph, factor: int, marks: Ints, mark: int) -> int:
 
 @kernel
 def link_separators(
-    graph: FactorGraph, incidence: Incidence, factors: Ints, masks: Ints, found: Separators, marks: Ints, reached: Ints, stack: Ints
+    graph: FactorGraph,
+    incidence: Incidence,
+    factors: Ints,
+    masks: Ints,
+    found: Separators,
+    marks: Ints,
+    reached: Ints,
+    stack: Ints,
 ) -> int:
     """Go through the overlaps, widest first, and then the variables. Returns the number of separators.
 
@@ -121,7 +130,11 @@ def link_separators(
             continue
         for own in range(found.link_start[count], link):
             factor = found.link_factor[own]
-            found.link_separator[own], found.next_link[own], found.first_link[factor] = count, found.first_link[factor], own
+            found.link_separator[own], found.next_link[own], found.first_link[factor] = (
+                count,
+                found.first_link[factor],
+                own,
+            )
         found.size[count], found.variable[count] = size, rarest if width == 1 else -1
         count += 1
         found.link_start[count] = link

@@ -21,13 +21,13 @@ EVEN, FORWARD, BACKWARD = 0, 1, 2
 
 
 class Lists(NamedTuple):
-    """Table f has the entries `first[f]:first[f] + count[f]`, last copied at the node `copied_at[f]`."""
+    """Table f has the entries `first[f]:first[f] + length[f]`, last copied at the node `copied_at[f]`."""
 
     projection_start: Ints
     projections: Offsets
     onward: Ints  # per link: whether its table has a later separator (FORWARD) and an earlier one (BACKWARD)
     first: Ints
-    count: Ints
+    length: Ints
     copied_at: Ints
     entry_cell: Offsets
     entry_cost: Ints
@@ -39,7 +39,6 @@ class Lists(NamedTuple):
     total: Ints  # per joint state of the separator last shifted, its cost above the bound
     activity: Floats  # per table, how much it has raised the bound
     registers: Ints
-    params: Floats
 
 
 @kernel
@@ -52,7 +51,7 @@ def load_entries(graph: FactorGraph, lists: Lists, least: Floats, scale: float) 
             if table[cell] < np.inf:
                 lists.entry_cell[top], lists.entry_cost[top] = cell, int((table[cell] - least[factor]) * scale)
                 top += 1
-        lists.count[factor] = top - lists.first[factor]
+        lists.length[factor] = top - lists.first[factor]
     lists.registers[ENTRY_TOP] = top
 
 
@@ -60,7 +59,7 @@ def load_entries(graph: FactorGraph, lists: Lists, least: Floats, scale: float) 
 def store_entries(lists: Lists, scale: float, graph: FactorGraph) -> None:
     """Write the shifted costs into the graph's tables, leaving removed entries as they are."""
     for factor in range(len(lists.first)):
-        for entry in range(lists.first[factor], lists.first[factor] + lists.count[factor]):
+        for entry in range(lists.first[factor], lists.first[factor] + lists.length[factor]):
             graph.costs[graph.table_start[factor] + lists.entry_cell[entry]] = lists.entry_cost[entry] / scale
 
 
@@ -73,7 +72,11 @@ def undo(lists: Lists, trail_top: int) -> None:
             top -= 1
         else:
             factor = trail[top - 1]
-            lists.first[factor], lists.count[factor], lists.copied_at[factor] = trail[top - 2], trail[top - 3], trail[top - 4]
+            lists.first[factor], lists.length[factor], lists.copied_at[factor] = (
+                trail[top - 2],
+                trail[top - 3],
+                trail[top - 4],
+            )
             top -= 4
     lists.registers[TRAIL_TOP] = top
 
@@ -87,7 +90,11 @@ def gather(found: Separators, lists: Lists, separator: int) -> int:
     place = 0
     for link in range(found.link_start[separator], found.link_start[separator + 1]):
         factor, marginal = found.link_factor[link], lists.marginals[place:]
-        projection, first, count = lists.projections[lists.projection_start[link] :], lists.first[factor], lists.count[factor]
+        projection, first, count = (
+            lists.projections[lists.projection_start[link] :],
+            lists.first[factor],
+            lists.length[factor],
+        )
         cells, costs = lists.entry_cell[first:], lists.entry_cost[first:]
         for state in range(size):
             marginal[state] = NEVER
@@ -114,8 +121,8 @@ def shift(found: Separators, lists: Lists, separator: int, best: int, direction:
     registers, total, size = lists.registers, lists.total, found.size[separator]
     first_link, last_link = found.link_start[separator], found.link_start[separator + 1]
     gain, room = total[best], registers[UPPER] - registers[LOWER]
-    if gain > registers[NOTICE]:
-        credit = min(gain / room, 1.0) * lists.params[0] + (1.0 if gain >= room else 0.0)
+    if gain > registers[NOTICE] or gain >= room:
+        credit = gain / room if gain < room else 1.2
         for link in range(first_link, last_link):
             lists.activity[found.link_factor[link]] += credit
     if gain >= room:
@@ -151,25 +158,34 @@ def shift(found: Separators, lists: Lists, separator: int, best: int, direction:
             changed |= change[state] != 0
         if not changed:
             continue
-        first, count = lists.first[factor], lists.count[factor]
+        first, count = lists.first[factor], lists.length[factor]
         cells, costs = lists.entry_cell[first:], lists.entry_cost[first:]
         if lists.copied_at[factor] != registers[NODE]:
             top = registers[TRAIL_TOP]
             if registers[ENTRY_TOP] + count > len(lists.entry_cost) or top + len(lists.closed) + 4 > len(lists.trail):
                 registers[OVERFLOW] = 1
                 return False
-            lists.trail[top], lists.trail[top + 1], lists.trail[top + 2], lists.trail[top + 3] = lists.copied_at[factor], count, first, factor
+            lists.trail[top], lists.trail[top + 1], lists.trail[top + 2], lists.trail[top + 3] = (
+                lists.copied_at[factor],
+                count,
+                first,
+                factor,
+            )
             first = lists.first[factor] = registers[ENTRY_TOP]
-            lists.copied_at[factor], registers[TRAIL_TOP], registers[ENTRY_TOP] = registers[NODE], top + 4, first + count
+            lists.copied_at[factor], registers[TRAIL_TOP], registers[ENTRY_TOP] = (
+                registers[NODE],
+                top + 4,
+                first + count,
+            )
         projection, kept = lists.projections[lists.projection_start[link] :], np.uint64(0)
         new_cells, new_costs = lists.entry_cell[first:], lists.entry_cost[first:]
         for entry in range(count):
             cost = costs[entry] + change[projection[cells[entry]]]
             new_cells[kept], new_costs[kept] = cells[entry], cost
             kept += np.uint64(cost < room)
-        lists.count[factor] = kept
+        lists.length[factor] = kept
         work += count + 2 * size + 12
-        if noticed or lists.count[factor] < count:
+        if noticed or lists.length[factor] < count:
             other = found.first_link[factor]
             while other >= 0:
                 lists.stale[found.link_separator[other]] = True

@@ -65,7 +65,9 @@ def keep_states(alive: Flags, substitution: Substitution, counts: Ints) -> None:
 
 
 @kernel
-def merge_twins(graph: FactorGraph, incidence: Incidence, substitution: Substitution, counts: Ints, stack: Ints) -> None:
+def merge_twins(
+    graph: FactorGraph, incidence: Incidence, substitution: Substitution, counts: Ints, stack: Ints
+) -> None:
     """Choose owners, one for each set of variables that determine each other. A follower's count becomes 0."""
     owner, state_start, old_state = substitution
     for variable in range(len(owner)):

@@ -75,7 +75,9 @@ class _Reader:
             variables = Variables(self.names, self.states)
             graph = factor_graph(variables, self._families(variables))
         except ModelError as error:
-            raise ModelError(str(self.source.error(self.place_of[error.variable], str(error))), error.variable) from None
+            raise ModelError(
+                str(self.source.error(self.place_of[error.variable], str(error))), error.variable
+            ) from None
         return Network.from_graph(self.name, variables, graph, directed=True)
 
     def _unexpected(self, wanted: str) -> InputError:
@@ -198,9 +200,9 @@ class _Reader:
             raise ModelError(f"{describe_row(variables, child, parents, int(given.argmin()))} is missing", name)
 
     def _fault(self, status: int, parent: int, count: int) -> str:
-        token = self.source.token(self.at)
+        token, states = self.source.token(self.at), listed(self.states[parent])
         return {
-            bif.UNKNOWN_LABEL: f"expected a state of {self.names[parent]!r} ({listed(self.states[parent])}), found {token}",
+            bif.UNKNOWN_LABEL: f"expected a state of {self.names[parent]!r} ({states}), found {token}",
             bif.TOO_MANY_LABELS: f"expected ')' after one state for each parent, found {token}",
             bif.REPEATED_ROW: "this row is given twice",
             bif.TOO_FEW_NUMBERS: f"expected {count} numbers, found fewer",

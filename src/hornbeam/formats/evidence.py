@@ -8,7 +8,7 @@ from typing import Any
 from hornbeam.errors import InputError
 from hornbeam.formats import uai
 from hornbeam.formats.source import Source, format_suffix
-from hornbeam.model.findings import Evidence
+from hornbeam.model.findings import evidence_for
 from hornbeam.model.network import Network
 
 
@@ -36,7 +36,7 @@ def load_evidence(path: str | PathLike[str], network: Network) -> list[tuple[str
         raise InputError(f'{path}: JSON evidence is an object of name to state, such as {{"Rain": "yes"}}')
     findings = [(name, value) for name, value in content.pairs if value is not None]
     try:
-        Evidence.of(network.variables, findings)
+        evidence_for(network, findings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return findings

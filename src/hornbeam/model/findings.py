@@ -11,6 +11,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Flags, Floats, ranges, starts
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError
+from hornbeam.model.network import Network
 from hornbeam.model.tables import costs_of
 from hornbeam.model.variables import Variables, loose_matches
 
@@ -140,3 +141,9 @@ class Evidence:
     def _states_in(self, variable: int, value: str) -> list[int]:
         is_one_label = "|" not in value or loose_matches(value, self.variables.states(variable))
         return [self.variables.find_state(variable, label) for label in ([value] if is_one_label else value.split("|"))]
+
+
+def evidence_for(network: Network, findings: Findings) -> Evidence:
+    if not isinstance(network, Network):
+        raise InputError(f"a query needs a Network, such as hornbeam.load returns, not {type(network).__name__}")
+    return Evidence.of(network.variables, findings)

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import overload
 
 import numpy as np
@@ -36,9 +37,11 @@ class Numerals(Sequence[str]):
 
 
 def _numeral(label: str, count: int) -> int | None:
-    if label.isascii() and label.isdigit() and len(label) < 19 and (label[0] != "0" or label == "0"):
-        return int(label) if int(label) < count else None
-    return None
+    try:
+        number = int(label)
+    except ValueError:
+        return None
+    return number if 0 <= number < count and str(number) == label else None
 
 
 def _number(label: str) -> float:
@@ -87,7 +90,7 @@ class Variables:
                 raise ModelError(f"variable {name!r} has no states", name)
             if len(set(labels)) < len(labels):
                 ordered = sorted(labels)
-                label = next(first for first, second in zip(ordered, ordered[1:], strict=False) if first == second)
+                label = next(first for first, second in pairwise(ordered) if first == second)
                 raise ModelError(f"variable {name!r} has the state {label!r} twice", name)
 
     def __len__(self) -> int:
@@ -100,6 +103,9 @@ class Variables:
 
     def states(self, variable: int) -> Sequence[str]:
         return self._states[variable]
+
+    def label(self, variable: int, state: int) -> str:
+        return self._states[variable][state]
 
     def exact_variable(self, name: str) -> int | None:
         return self._positions.get(name)
@@ -126,7 +132,9 @@ class Variables:
         name, labels = self.names[variable], self.states(variable)
         matches = loose_matches(label, labels)
         if len(matches) > 1:
-            raise InputError(f"{label!r} could mean any of the states {listed([labels[m] for m in matches])} of {name!r}")
+            raise InputError(
+                f"{label!r} could mean any of the states {listed([labels[m] for m in matches])} of {name!r}"
+            )
         if not matches:
             raise InputError(f"variable {name!r} has no state {label!r}; its states are {listed(labels)}")
         return matches[0]
@@ -142,8 +150,11 @@ class NumberedVariables(Variables):
     def states(self, variable: int) -> Sequence[str]:
         return Numerals(self.sizes[variable])
 
+    def label(self, variable: int, state: int) -> str:
+        return str(state)
+
     def exact_variable(self, name: str) -> int | None:
         return _numeral(name, len(self.sizes))
 
     def exact_state(self, variable: int, label: str) -> int | None:
-        return _numeral(label, self.sizes[variable])
+        return _numeral(label, self.sizes.item(variable))

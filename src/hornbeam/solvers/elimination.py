@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hornbeam._kernels import eliminate as kernels
-from hornbeam._kernels.arrays import Ints, filled, ints
+from hornbeam._kernels.arrays import Ints, filled, ints, lengths
 from hornbeam._kernels.eliminate import Plan, Scratch
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
@@ -36,7 +36,7 @@ def empty_scratch(plan: Plan, bias_length: int) -> Scratch:
     tables = len(plan.next_table)
     return Scratch(
         bias=np.zeros(bias_length),
-        index=np.empty(tables + 16 * kernels.TILE_ROWS, np.uint32),
+        offsets=np.empty(tables + 16 * kernels.TILE_ROWS, np.uint32),
         base=ints(tables),
         stride=ints(tables),
         sums=np.empty(kernels.TILE_ROWS),
@@ -59,7 +59,9 @@ class Elimination:
             self.plan = empty_plan(graph.sizes, graph.factor_count, steps, axes)
             self.plan.position[:] = np.arange(len(order), len(order) + graph.variable_count)
             self.plan.position[order] = np.arange(len(order))
-            if sized(kernels.make_plan, 4 * axes)(graph, np.arange(graph.factor_count), order, order, row_limit, self.plan):
+            if sized(kernels.make_plan, 4 * axes)(
+                graph, np.arange(graph.factor_count), order, order, row_limit, self.plan
+            ):
                 break
             steps, axes = 2 * steps, 2 * axes
         self.steps = int(self.plan.registers[kernels.STEPS])
@@ -71,6 +73,11 @@ class Elimination:
     @property
     def exact(self) -> bool:
         return self.steps == len(self.order)
+
+    @property
+    def width(self) -> int:
+        """The most variables in one message."""
+        return int(lengths(self.plan.axis_start[self.graph.factor_count : len(self._offsets)]).max(initial=0))
 
     def run(self) -> Iterator[int]:
         self._values = np.empty(self._offsets[-1])

@@ -11,10 +11,12 @@ from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.substitute import ELIMINATED, FIXED, Merging, Substitution
 from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.memory import Memory
 from hornbeam.structure.incidence import incidence_of
 from hornbeam.structure.ordering import greedy_order
 
 _VISITS_PER_SLOT = 12
+_SMALL = 3000  # pruning a graph with fewer items than this takes longer than eliminating it
 
 
 class Reduction:
@@ -56,11 +58,29 @@ class Reduction:
         self._restrict(pruning.alive, state_start, ignored, incidence)
         yield 5 * graph.extent
 
-    def collapse(self, row_limit: int) -> Iterator[int]:
-        """Eliminate every variable that leaves a table within the limit."""
-        order = yield from greedy_order(self.graph, row_limit, complete=False)
-        if len(order.variables):
-            yield from self.eliminate(Elimination(self.graph, order.variables))
+    def simplify(self, row_limit: int, memory: Memory) -> Iterator[int]:
+        """Prune and collapse in turn, for as long as that pays."""
+        if not self.settled and self.graph.extent < _SMALL:
+            yield from self.collapse(row_limit, memory)
+        before = math.inf
+        while not self.settled and self.graph.variable_count < 0.8 * before:
+            before = self.graph.variable_count
+            yield from self.prune()
+            if not self.settled and self.graph.variable_count > 0.8 * before:
+                yield from self.collapse(row_limit, memory)
+
+    def collapse(self, row_limit: int, memory: Memory) -> Iterator[int]:
+        """Eliminate every variable that leaves a table within the limit, or within a lower one if memory is short."""
+        while True:
+            order = yield from greedy_order(self.graph, row_limit, complete=False)
+            if not len(order.variables):
+                return
+            elimination = Elimination(self.graph, order.variables)
+            # The messages are kept for decoding, and those that are left over are copied into the new graph.
+            if memory.reserve(3 * (elimination.bytes - self.graph.costs.nbytes)) or row_limit == 1:
+                yield from self.eliminate(elimination)
+                return
+            row_limit = max(row_limit // 8, 1)
 
     def eliminate(self, elimination: Elimination) -> Iterator[int]:
         yield from elimination.run()
@@ -79,7 +99,9 @@ class Reduction:
             tables = elimination.all_tables()
             self.graph = _substituted(tables, unchanged, np.zeros(len(tables.scopes), np.bool_), graph.sizes[kept])
         else:
-            self.graph = FactorGraph(kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost())
+            self.graph = FactorGraph(
+                kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost()
+            )
         self._lifts.append(lift)
         yield 5 * self.graph.extent
 
@@ -122,4 +144,6 @@ def _substituted(graph: FactorGraph, substitution: Substitution, ignored: Flags,
     new = FactorGraph(sizes, scope_start, room.scopes[: scope_start[-1]], table_start, np.zeros(table_start[-1]))
     index = np.empty(lengths(table_start).max(initial=1), np.uint32)
     constant = sized(substitute.fill_tables, 2 * new.extent + slots)(graph, substitution, ignored, merging, new, index)
+    if count and np.minimum.reduceat(new.costs, table_start[:-1]).max() == math.inf:
+        constant = math.inf
     return FactorGraph(*new[:-1], graph.constant + float(constant))

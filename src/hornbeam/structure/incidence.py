@@ -25,5 +25,7 @@ def incidence_of(graph: FactorGraph) -> Incidence:
 
 def components_of(graph: FactorGraph, incidence: Incidence) -> Components:
     order, component = ints(graph.variable_count), filled(graph.variable_count, -1)
-    total = sized(breadth_first, 2 * len(graph.scopes))(graph, incidence, order, component, filled(graph.factor_count, -1))
+    total = sized(breadth_first, 2 * len(graph.scopes))(
+        graph, incidence, order, component, filled(graph.factor_count, -1)
+    )
     return Components(total, component, order)

@@ -23,16 +23,31 @@ def join_graph(graph: FactorGraph, incidence: Incidence) -> JoinGraph:
     """Every scope must be sorted, and every variable in some scope."""
     factors, room = graph.factor_count, kernels.MOST_OVERLAPS * graph.factor_count
     proposers, masks, widths = ints(room), ints(room), ints(room)
-    count = compiled(kernels.propose_overlaps)(graph, incidence, np.zeros(factors, np.int64), ints(factors), proposers, masks, widths)
+    count = compiled(kernels.propose_overlaps)(
+        graph, incidence, np.zeros(factors, np.int64), ints(factors), proposers, masks, widths
+    )
     widest_first = np.argsort(-widths[:count], kind="stable")
     most, links = count + graph.variable_count, len(graph.scopes) + 3 * count + 256
-    found = Separators(ints(most), ints(most), ints(most + 1), ints(links), ints(links), ints(links), ints(links), filled(factors, -1))
+    found = Separators(
+        ints(most), ints(most), ints(most + 1), ints(links), ints(links), ints(links), ints(links), filled(factors, -1)
+    )
     count = compiled(kernels.link_separators)(
-        graph, incidence, proposers[widest_first], masks[widest_first], found, filled(graph.variable_count, -1), filled(factors, -1), ints(factors)
+        graph,
+        incidence,
+        proposers[widest_first],
+        masks[widest_first],
+        found,
+        filled(graph.variable_count, -1),
+        filled(factors, -1),
+        ints(factors),
     )
     links = found.link_start[count]
-    found = Separators(
-        found.size[:count], found.variable[:count], found.link_start[: count + 1], *(part[:links] for part in found[3:-1]), found.first_link
+    found = found._replace(
+        size=found.size[:count],
+        variable=found.variable[:count],
+        link_start=found.link_start[: count + 1],
+        link_separator=found.link_separator[:links],
+        link_factor=found.link_factor[:links],
     )
     order = _outwards(graph, incidence, found)
     rank = np.argsort(order)[found.link_separator]
@@ -40,7 +55,9 @@ def join_graph(graph: FactorGraph, incidence: Incidence) -> JoinGraph:
     leads_on = np.diff(found.link_start)[found.link_separator] > 1
     np.minimum.at(earliest, found.link_factor[leads_on], rank[leads_on])
     np.maximum.at(latest, found.link_factor[leads_on], rank[leads_on])
-    return JoinGraph(found, order, FORWARD * (latest[found.link_factor] > rank) + BACKWARD * (earliest[found.link_factor] < rank))
+    return JoinGraph(
+        found, order, FORWARD * (latest[found.link_factor] > rank) + BACKWARD * (earliest[found.link_factor] < rank)
+    )
 
 
 def _outwards(graph: FactorGraph, incidence: Incidence, found: Separators) -> Ints:

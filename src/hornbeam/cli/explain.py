@@ -1,0 +1,30 @@
+"""`hornbeam explain`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from hornbeam.cli import options
+from hornbeam.cli.terminal import progress_line, show
+from hornbeam.queries.explain import explain
+from hornbeam.solvers.minimiser import METHODS
+
+
+@click.command("explain")
+@options.model_and_findings
+@click.option(
+    "--gap", type=float, default=0.0, metavar="G", help="Stop once nothing can be more than G higher in ln P."
+)
+@click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default="auto", show_default=True)
+@options.limits
+@options.json_flag
+def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
+    """Find the most probable explanation of the findings.
+
+    It stops at a proof or a limit. Ctrl-C prints the best explanation so far.
+    """
+    network, given = options.read_inputs(model, findings, evidence)
+    with progress_line() as on_progress:
+        result = explain(network, given, on_progress=on_progress, **settings)
+    show(result)

@@ -1,0 +1,64 @@
+"""Arguments and options that commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from hornbeam.cli.terminal import WANTS_JSON
+from hornbeam.formats import load
+from hornbeam.formats.evidence import load_evidence
+from hornbeam.model.network import Network
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _remember_json(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    context.meta[WANTS_JSON] = wanted
+
+
+json_flag = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON.")
+
+model_and_findings = _all_of(
+    click.argument("model"),
+    click.option(
+        "-e",
+        "--finding",
+        "findings",
+        multiple=True,
+        metavar="FINDING",
+        help="Name=state, Name=a|b, Name!=state or Name~a:0.8,b:0.2. Repeatable.",
+    ),
+    click.option(
+        "--evidence", multiple=True, metavar="FILE", help="A JSON object of name to state, or a UAI evidence file."
+    ),
+)
+
+memory_option = click.option(
+    "--memory", metavar="SIZE", help="Cap on working memory, such as 500M.  [default: half of what is available]"
+)
+
+limits = _all_of(
+    click.option("--time", "time_limit", type=float, metavar="SECONDS", help="Stop after this long.  [default: 10]"),
+    click.option(
+        "--work", type=float, metavar="N", help="Stop after N units of work (1e9 is about a second). Repeats exactly."
+    ),
+    memory_option,
+    click.option("--threads", type=int, metavar="N", help="[default: all cores; 1 with --work]"),
+    click.option("--seed", type=int, default=0, metavar="N", help="Seed of the random numbers.  [default: 0]"),
+)
+
+
+def read_inputs(model: str, findings: Sequence[str], evidence: Sequence[str]) -> tuple[Network, list[Any]]:
+    """The network and all its findings, from what `model_and_findings` collects."""
+    network = load(model)
+    return network, [*(finding for path in evidence for finding in load_evidence(path, network)), *findings]

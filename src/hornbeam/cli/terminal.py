@@ -1,0 +1,88 @@
+"""What every command does with results, progress and errors."""
+
+import io
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import click
+
+from hornbeam._kernels import jit
+from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, NoAnswerError
+from hornbeam.results.explanations import Progress
+
+BAD_INPUT, IMPOSSIBLE, NO_ANSWER, INTERRUPTED = 2, 3, 4, 130
+WANTS_JSON = "hornbeam.json"
+
+
+class Printable(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def note(message: str) -> None:
+    print(f"hornbeam: {message}", file=sys.stderr, flush=True)
+
+
+def _wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(WANTS_JSON))
+
+
+def show(result: Printable) -> None:
+    click.echo(json.dumps(result.to_dict(), allow_nan=False) if _wants_json() else str(result))
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[Progress], None] | None]:
+    """A live line on stderr, if that is a terminal. It appears only once there is progress to show."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    live = Live(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
+
+    def update(progress: Progress) -> None:
+        best, bound = progress.log_probability, progress.log_upper_bound
+        parts = [f"{progress.seconds:.1f} s", f"ln P {best:.4f}" if math.isfinite(best) else "searching"]
+        parts += [f"bound {bound:.4f}"] * math.isfinite(bound)
+        parts += [f"gap {max(bound - best, 0):.4f}"] * math.isfinite(bound - best)
+        live.start()
+        live.update(Text("   ".join([*parts, "(Ctrl-C stops)"]), no_wrap=True), refresh=True)
+
+    try:
+        yield update
+    finally:
+        live.stop()
+
+
+class ReportingGroup(click.Group):
+    """Turns errors into one message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> None:
+        jit.process.on_compile = lambda: note("compiling for this machine, which happens once and can take a minute")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a label may be outside the terminal's code page
+        try:
+            super().invoke(ctx)
+        except ImpossibleEvidenceError as error:
+            self._fail(ctx, IMPOSSIBLE, str(error), {"status": "impossible", "conflict": list(error.conflict)})
+        except NoAnswerError as error:
+            self._fail(ctx, NO_ANSWER, str(error), {"status": "no-answer", "message": str(error)})
+        except MemoryError:
+            self._fail(ctx, NO_ANSWER, "out of memory", {"status": "no-answer", "message": "out of memory"})
+        except HornbeamError as error:
+            self._fail(ctx, BAD_INPUT, str(error))
+        except KeyboardInterrupt:
+            self._fail(ctx, INTERRUPTED, "interrupted before there was an answer")
+
+    @staticmethod
+    def _fail(context: click.Context, status: int, message: str, content: dict[str, Any] | None = None) -> None:
+        if content and _wants_json():
+            click.echo(json.dumps(content))
+        note(message)
+        context.exit(status)

@@ -1,0 +1,33 @@
+"""The size and width of a network."""
+
+from hornbeam.model.findings import Findings, evidence_for
+from hornbeam.model.network import Network
+from hornbeam.results.summary import Summary
+from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.minimiser import ROW_LIMIT
+from hornbeam.solvers.options import Options
+from hornbeam.solvers.reduction import Reduction
+from hornbeam.structure.ordering import greedy_order
+from hornbeam.work import finish
+
+_WIDEST = 2**40
+
+
+def info(network: Network, findings: Findings = None, *, memory: int | str | None = None) -> Summary:
+    """Describe a network, and how `explain` would go about it with these findings."""
+    evidence = evidence_for(network, findings)
+    reduction = Reduction(network.graph, evidence.allowed_states())
+    graph, variables = reduction.graph, network.variables
+    order = finish(greedy_order(graph, _WIDEST, complete=False))
+    elimination = Elimination(graph, order.variables)
+    finish(reduction.simplify(ROW_LIMIT, Options(memory=memory).new_memory()))
+    return Summary(
+        name=network.name,
+        states={name: list(variables.states(variable)) for variable, name in enumerate(network.names)},
+        parents={name: list(network.parents(name)) for name in network.names} if network.directed else None,
+        factors=network.graph.factor_count,
+        table_entries=len(network.graph.costs),
+        width=elimination.width,
+        elimination_bytes=elimination.bytes if len(order.variables) == graph.variable_count else None,
+        method="elimination" if reduction.settled else "annealing, search and mini-buckets",
+    )

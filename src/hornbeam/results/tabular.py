@@ -1,0 +1,41 @@
+"""How results print."""
+
+import html
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+MOST_ROWS = 40  # at a prompt or in a notebook; `str` gives them all
+
+
+class Tabular:
+    """A result that prints as a headline over a table, in a terminal and in a notebook."""
+
+    def headline(self) -> str:
+        raise NotImplementedError
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        """The header first."""
+        raise NotImplementedError
+
+    def _some_rows(self) -> list[Sequence[str]]:
+        rows = list(islice(self.rows(), MOST_ROWS + 2))
+        return rows if len(rows) <= MOST_ROWS + 1 else [*rows[:-1], ["..."] * len(rows[0])]
+
+    def _text(self, rows: list[Sequence[str]]) -> str:
+        rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return "\n".join([*lines, "", self.headline()])
+
+    def __str__(self) -> str:
+        return self._text(list(self.rows()))
+
+    def __repr__(self) -> str:
+        return self._text(self._some_rows())
+
+    def _repr_html_(self) -> str:
+        rows = (
+            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row for tag in ["td" if place else "th"])
+            for place, row in enumerate(self._some_rows())
+        )
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table><pre>{html.escape(self.headline())}</pre>"

@@ -1,0 +1,109 @@
+"""Runs engines against one clock, on one thread or several."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hornbeam._kernels.jit import clock
+from hornbeam.solvers.board import Board, Engine
+
+Limit = Literal["time", "work", "interrupt"]
+_WATCH_SECONDS = 0.05
+
+
+class LimitReachedError(Exception):
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
+@dataclass
+class Budget:
+    seconds: float = math.inf
+    work: float = math.inf
+    spent: int = 0
+    started: float = field(default_factory=clock)
+
+    @property
+    def elapsed(self) -> float:
+        return clock() - self.started
+
+    def check(self) -> None:
+        if self.spent >= self.work:
+            raise LimitReachedError("work")
+        if self.elapsed >= self.seconds:
+            raise LimitReachedError("time")
+
+    def run(self, task: Iterator[int], after_slice: Callable[[], None] = lambda: None) -> None:
+        """Run a task to its end, unless a limit comes first."""
+        for work in task:
+            self.spent += work
+            after_slice()
+            self.check()
+
+
+class _Rota:
+    """Hands out the idle engine that is furthest behind its share."""
+
+    def __init__(self, engines: Sequence[Engine]) -> None:
+        self._idle = {engine: engine.run() for engine in engines}
+        self._served = dict.fromkeys(engines, 0.0)
+        self._lock = threading.Lock()
+
+    def turns(self, board: Board) -> Iterator[int]:
+        while not board.finished:
+            with self._lock:
+                if not self._idle:
+                    return
+                engine = min(self._idle, key=lambda engine: self._served[engine] + engine.upcoming / engine.share)
+                task = self._idle.pop(engine)
+            work = next(task, None)
+            if work is not None:
+                engine.spent += work
+                self._served[engine] += work / engine.share
+                with self._lock:
+                    self._idle[engine] = task
+                if not board.finished:
+                    yield work
+
+
+def run_engines(
+    board: Board, engines: Sequence[Engine], budget: Budget, threads: int, watch: Callable[[], None]
+) -> None:
+    """Until the board is finished, no engine has more to offer, or a limit raises. `watch` runs on this thread."""
+    rota = _Rota(engines)
+    if threads == 1:
+        budget.run(rota.turns(board), watch)
+        return
+    news, stopping = threading.Event(), threading.Event()
+
+    def work() -> None:
+        cost = board.cost
+        try:
+            for done in rota.turns(board):
+                budget.spent += done
+                budget.check()
+                if stopping.is_set():
+                    return
+                if board.cost < cost:
+                    cost = board.cost
+                    news.set()
+        except BaseException:
+            stopping.set()
+            raise
+
+    with ThreadPoolExecutor(threads, "hornbeam") as pool:
+        try:
+            workers = [pool.submit(work) for _ in range(threads)]
+            for worker in workers:
+                worker.add_done_callback(lambda _: news.set())
+            while not all(worker.done() for worker in workers):
+                news.wait(_WATCH_SECONDS)
+                news.clear()
+                watch()
+        finally:
+            stopping.set()
+    for worker in workers:
+        worker.result()

@@ -1,0 +1,87 @@
+"""How much memory a query may use, and how much of that is spoken for."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from hornbeam.errors import InputError
+
+_ALWAYS_AVAILABLE = 32 << 20  # small queries need not ask the system, which takes longer than they do
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
+
+
+def parse_size(size: str) -> int:
+    """Bytes in a size such as "500M", "1.5 GB" or "2GiB". Every prefix is a power of 1024."""
+    found = _SIZE.fullmatch(size)
+    if not found:
+        raise InputError(f"a memory size is written like 500M or 2G, not {size!r}")
+    return int(float(found[1]) * 1024 ** " kmgt".index((found[2] or " ").lower()))
+
+
+def format_size(size: float) -> str:
+    power = sum(size >= 1024**power for power in range(1, 5))
+    return f"{size / 1024**power:,.{1 if power else 0}f} {['bytes', 'KiB', 'MiB', 'GiB', 'TiB'][power]}"
+
+
+def container_headroom(root: Path = Path("/")) -> Iterator[int]:
+    """What the control groups of this process, and those above them, have left. Page cache can be reclaimed."""
+    groups: list[str] = []
+    with suppress(OSError):
+        groups = (root / "proc/self/cgroup").read_text().splitlines()
+    for controllers, path in (line.split(":", 2)[1:] for line in groups):
+        if not controllers:
+            top, limit, usage, cached = "", "memory.max", "memory.current", "inactive_file"
+        elif "memory" in controllers.split(","):
+            top, limit, usage, cached = (
+                "memory",
+                "memory.limit_in_bytes",
+                "memory.usage_in_bytes",
+                "total_inactive_file",
+            )
+        else:
+            continue
+        for group in (Path(path.lstrip("/")), *Path(path.lstrip("/")).parents):
+            folder = root / "sys/fs/cgroup" / top / group
+            with suppress(OSError, ValueError):  # no such group in this namespace, or the limit is "max"
+                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+                yield left + int(statistics.get(cached, 0))
+
+
+def available_bytes() -> int:
+    import psutil
+
+    limits = [psutil.virtual_memory().available, *container_headroom()]
+    if sys.platform == "linux":
+        address_space = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
+        if address_space != psutil.RLIM_INFINITY:
+            limits.append(address_space - psutil.Process().memory_info().vms)
+    return max(min(limits), 0)
+
+
+class Memory:
+    """A cap on a query's own arrays: the one given, or else half of what is available."""
+
+    def __init__(self, cap: int | None = None) -> None:
+        self._given, self._reserved, self._lock = cap, 0, threading.Lock()
+
+    @cached_property
+    def cap(self) -> int:
+        return available_bytes() // 2 if self._given is None else self._given
+
+    def reserve(self, size: int) -> bool:
+        """Take `size` bytes, if there is room."""
+        with self._lock:
+            total = self._reserved + size
+            fits = (self._given is None and total <= _ALWAYS_AVAILABLE) or total <= self.cap
+            if fits:
+                self._reserved = total
+            return fits
+
+    def release(self, size: int) -> None:
+        with self._lock:
+            self._reserved -= size

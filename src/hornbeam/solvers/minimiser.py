@@ -1,0 +1,97 @@
+"""Finds the least cost of a graph: reduces it, and sets a method's engines to work on what is left."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags, Ints, ints
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import NoAnswerError
+from hornbeam.solvers.annealing import Annealer
+from hornbeam.solvers.board import Best, Board, Engine
+from hornbeam.solvers.buckets import Buckets
+from hornbeam.solvers.driver import Budget, Limit, LimitReachedError, run_engines
+from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.memory import Memory, format_size
+from hornbeam.solvers.options import Options
+from hornbeam.solvers.reduction import Reduction
+from hornbeam.solvers.search import Search
+from hornbeam.structure.ordering import greedy_order
+
+METHODS = ("auto", "elimination", "annealing", "search")
+ROW_LIMIT = 256
+_WIDEST = 2**31
+
+
+class Minimiser:
+    """After `run`, however it ended, `cost` and `bound` say how far it got."""
+
+    def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
+        self._graph, self._allowed, self._method, self._options = graph, allowed, method, options
+        self._board = Board(graph, options.new_memory(), gap)
+        self.limit: Limit | None = None
+
+    @property
+    def cost(self) -> float:
+        return self._board.cost
+
+    @property
+    def bound(self) -> float:
+        return self._board.bound
+
+    @property
+    def method(self) -> str:
+        """The engine that gave the proof, or else the solution."""
+        board = self._board
+        return board.bounder if board.finished or not board.best else board.best.finder
+
+    def states(self) -> Ints:
+        assert self._board.best
+        return self._reduction.lift(self._board.best.states)
+
+    def run(self, budget: Budget, watch: Callable[[], None]) -> None:
+        board = self._board
+        try:
+            budget.run(self._reduce(board.memory), watch)
+            board.graph = graph = self._reduction.graph
+            if self._reduction.settled:
+                board.best, board.bound, board.bounder = (
+                    Best(ints(0), graph.constant, "elimination"),
+                    graph.constant,
+                    "elimination",
+                )
+            else:
+                threads = self._options.thread_count()
+                run_engines(board, self._engines(threads), budget, threads, watch)
+        except LimitReachedError as reached:
+            self.limit = reached.limit
+        except KeyboardInterrupt:
+            if board.cost == math.inf:
+                raise
+            self.limit = "interrupt"
+
+    def _reduce(self, memory: Memory) -> Iterator[int]:
+        graph = self._graph
+        least = 24 * len(graph.costs) + 100 * (len(graph.scopes) + len(self._allowed))
+        if not memory.reserve(least):
+            raise NoAnswerError(
+                f"this model needs {format_size(least)} to work in, past the cap of {format_size(memory.cap)}"
+            )
+        self._reduction = reduction = Reduction(graph, self._allowed)
+        yield from reduction.simplify(min(32, ROW_LIMIT), memory)
+        if not reduction.settled:
+            yield from reduction.collapse(ROW_LIMIT, memory)
+        if self._method == "elimination" and not reduction.settled:
+            order = yield from greedy_order(reduction.graph, _WIDEST, complete=False)
+            whole = len(order.variables) == reduction.graph.variable_count
+            if not whole or not memory.reserve(8 * int(order.rows.sum())):
+                raise NoAnswerError(f"this model is too wide for exact elimination within {format_size(memory.cap)}")
+            yield from reduction.eliminate(Elimination(reduction.graph, order.variables))
+
+    def _engines(self, threads: int) -> list[Engine]:
+        board, generators = self._board, np.random.default_rng(self._options.seed).spawn(threads)
+        search = Search(board, ROW_LIMIT, bound_only=self._method == "annealing")
+        if self._method == "search":
+            return [search]
+        return [*(Annealer(board, generator) for generator in generators), search, Buckets(board)]

@@ -1,0 +1,148 @@
+"""Every method and engine against brute force, and against exact elimination where that is too slow."""
+
+import math
+
+import numpy as np
+import pytest
+from models import log_joint, log_probability, positions, random_factors, random_findings, random_grid, random_network
+
+import hornbeam as hb
+from hornbeam.solvers import minimiser
+from hornbeam.solvers.annealing import Annealer
+from hornbeam.solvers.board import Board
+from hornbeam.solvers.driver import Budget, LimitReachedError, run_engines
+from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.memory import Memory
+from hornbeam.solvers.reduction import Reduction
+from hornbeam.solvers.search import Search
+from hornbeam.work import finish
+
+
+def check_against_brute_force(network, findings, **options):
+    joint = log_joint(network, findings)
+    if joint.max() == -math.inf:
+        with pytest.raises(hb.ImpossibleEvidenceError):
+            hb.explain(network, findings, threads=1, **options)
+        return
+    found = hb.explain(network, findings, threads=1, **options)
+    assert found.status == "optimal"
+    assert found.log_probability == pytest.approx(joint[positions(network, found.assignment)], abs=1e-9)
+    assert found.log_probability == pytest.approx(joint.max(), abs=1e-6)
+    assert found.log_upper_bound >= joint.max() - 1e-9
+
+
+def small_case(seed):
+    network = (random_factors if seed % 2 else random_network)(seed)
+    return network, random_findings(seed, network)
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_small_models(batch):
+    for seed in range(1000 * batch, 1000 * batch + 1000):
+        check_against_brute_force(*small_case(seed))
+
+
+def test_small_models_interpreted(interpreted):
+    for seed in range(300):
+        check_against_brute_force(*small_case(seed))
+
+
+def all_states(graph):
+    return np.ones(graph.sizes.sum(), bool)
+
+
+def score(joint, states):
+    return -joint[tuple(states)]
+
+
+def test_pruning_keeps_an_optimum(both_modes):
+    for seed in range(700):
+        network = random_factors(seed, variables=(2, 7))
+        joint, reduction = log_joint(network), Reduction(network.graph, all_states(network.graph))
+        for _ in range(2):
+            if not reduction.settled:
+                finish(reduction.prune())
+        if not reduction.settled:
+            finish(reduction.eliminate(Elimination(reduction.graph, np.arange(reduction.graph.variable_count))))
+        assert reduction.graph.constant == pytest.approx(-joint.max())
+        if joint.max() > -math.inf:
+            assert score(joint, reduction.lift(np.zeros(0, np.int64))) == pytest.approx(-joint.max())
+
+
+def unreduced(seed, **shape):
+    """A model for an engine alone, with no pruning and no elimination. None unless a board could hold it."""
+    network = random_factors(seed, states=(2, 3), arity=(1, 4), **shape)
+    graph = Reduction(network.graph, all_states(network.graph)).graph
+    usable = len(set(graph.scopes)) == graph.variable_count and graph.constant < math.inf
+    return (network, graph) if usable else (None, None)
+
+
+@pytest.mark.parametrize("batch", range(2))
+def test_search_alone_proves_the_optimum(batch):
+    checked = 0
+    for seed in range(1000 * batch, 1000 * batch + 1000):
+        network, graph = unreduced(seed, variables=(3, 10), density=(1, 4))
+        if network:
+            joint, board = log_joint(network), Board(graph, Memory())
+            for _ in Search(board, 1).run():
+                assert board.bound <= -joint.max() + 1e-9
+            assert board.finished
+            assert board.cost == pytest.approx(-joint.max(), abs=1e-6)
+            assert board.cost == math.inf or score(joint, board.best.states) == pytest.approx(board.cost)
+            checked += 1
+    assert checked > 600
+
+
+def test_annealing_alone_finds_the_optimum():
+    checked = 0
+    for seed in range(300):
+        network, graph = unreduced(seed, variables=(3, 9), density=(1, 3))
+        if network and (joint := log_joint(network)).max() > -math.inf:
+            board = Board(graph, Memory())
+            with pytest.raises(LimitReachedError):
+                run_engines(board, [Annealer(board, np.random.default_rng(seed))], Budget(work=3e6), 1, lambda: None)
+            assert score(joint, board.best.states) == pytest.approx(-joint.max())
+            checked += 1
+    assert checked > 150
+
+
+@pytest.mark.parametrize("row_limit", [1, 4, 16, math.inf])
+def test_mini_buckets_bound_the_optimum(row_limit):
+    for seed in range(400):
+        network, graph = unreduced(seed, variables=(3, 9), density=(1, 3))
+        if network:
+            joint = log_joint(network)
+            elimination = Elimination(graph, np.random.default_rng(seed).permutation(len(network)), row_limit)
+            finish(elimination.run())
+            states = elimination.complete(np.zeros(len(network), np.int64))
+            assert elimination.least_cost() <= -joint.max() + 1e-9
+            assert elimination.exact or row_limit < math.inf
+            if elimination.exact:
+                assert score(joint, states) == pytest.approx(-joint.max()) == elimination.least_cost()
+
+
+def mid_sized(seed):
+    if seed % 3 == 0:
+        return random_grid(seed, 10 + seed % 5, zeros=0.03 * (seed % 2))
+    return random_factors(seed, (25, 40), (2, 3), density=(1.5, 2.5), arity=(2, 3), zeros=(0, 0.05, 0.15))
+
+
+@pytest.mark.parametrize(
+    ("method", "row_limit", "threads"),
+    [("search", 1, 1), ("search", 16, 1), ("auto", 8, 1), ("auto", 8, 3), ("annealing", 8, 1)],
+)
+def test_proofs_agree_with_exact_elimination(method, row_limit, threads, monkeypatch):
+    monkeypatch.setattr(minimiser, "ROW_LIMIT", row_limit)
+    for seed in range(90):
+        network = mid_sized(seed)
+        try:
+            exact = hb.explain(network, method="elimination")
+        except hb.ImpossibleEvidenceError:
+            with pytest.raises(hb.ImpossibleEvidenceError):
+                hb.explain(network, method=method, threads=threads, work=1e11)
+            continue
+        found = hb.explain(network, method=method, threads=threads, work=1e11, seed=seed)
+        assert found.status == "optimal"
+        assert found.log_probability == pytest.approx(exact.log_probability, abs=1e-6)
+        assert found.log_probability == pytest.approx(log_probability(network, found.assignment), abs=1e-9)
+        assert found.log_upper_bound >= exact.log_probability - 1e-9
