@@ -23,5 +23,5 @@ def warm() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in _MODEL_FILES.items():
             Path(folder, name).write_text(text)
-            load(Path(folder, name))
+            explain(load(Path(folder, name)))
     explain(thicket(), work=1e8)

@@ -6,9 +6,11 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Ints, Words
 from hornbeam._kernels.chance import below, gumbel
-from hornbeam._kernels.eliminate import CLAMPED, STEPS, Plan, Scratch, decode, make_plan, run_plan
+from hornbeam._kernels.eliminate import decode, run_plan
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
+from hornbeam._kernels.plan import CLAMPED, STEPS, Plan, make_plan
+from hornbeam._kernels.tiles import Scratch
 
 LARGEST_BLOCK = 512
 WORDS = LARGEST_BLOCK // 64
@@ -64,7 +66,7 @@ def _join(block: Block, clique: Ints) -> None:
 def _grow(
     graph: FactorGraph, incidence: Incidence, block: Block, number: Ints, chance: Words, root: int, size: int
 ) -> tuple[int, int]:
-    """Take members in a random breadth-first way, and join those that share a table. Returns members and factors."""
+    """Take members in a random breadth-first way. Returns the numbers of members and of their factors."""
     members = block.members
     members[0], number[root], count, factors, done = root, 0, 1, 0, 0
     while done < count:
@@ -86,8 +88,14 @@ def _grow(
                         members[count], number[variable] = variable, count
                         count += 1
         done += 1
+    return count, factors
+
+
+@kernel
+def link_members(graph: FactorGraph, block: Block, number: Ints, count: int, factors: int) -> None:
+    """Join the members that share a table."""
     for member in range(count):
-        block.weight[member] = block.units[members[member]]
+        block.weight[member] = block.units[block.members[member]]
     for word in range(count * WORDS):
         block.neighbours[word] = 0
     for factor in block.factors[:factors]:
@@ -96,11 +104,10 @@ def _grow(
             block.around[inside] = number[variable]
             inside += number[variable] != CLAMPED
         _join(block, block.around[:inside])
-    return count, factors
 
 
 @kernel
-def _order(block: Block, position: Ints, chance: Words, count: int, limit: int) -> int:
+def order_members(block: Block, position: Ints, chance: Words, count: int, limit: int) -> int:
     """Order members by least table size, clamping crowded ones wherever that passes the limit. Returns how many."""
     weight, words, ordered, member = block.weight, (count + 63) >> 6, 0, 0
     for _ in range(count):
@@ -148,7 +155,8 @@ def move_blocks(
     work = 0
     while visits > 0:
         count, factors = _grow(graph, incidence, block, plan.position, chance, below(chance, len(states)), size)
-        order = block.order[: _order(block, plan.position, chance, count, limit)]
+        link_members(graph, block, plan.position, count, factors)
+        order = block.order[: order_members(block, plan.position, chance, count, limit)]
         touched = 0
         for factor in block.factors[:factors]:
             block.factors[touched], free = factor, False
@@ -158,7 +166,7 @@ def move_blocks(
         make_plan(graph, block.factors[:touched], states, order, np.inf, plan)
         for place in range(plan.bias_start[plan.registers[STEPS]]):
             scratch.bias[place] = -temperature * gumbel(chance)
-        work += run_plan(plan, scratch, graph.costs, 1 << 62) + 300 * count + 80 * factors
+        work += run_plan(plan, scratch, graph.costs, 0, 1 << 62) + 300 * count + 80 * factors
         decode(plan, scratch, graph.costs, states)
         for variable in order:
             plan.position[variable] = CLAMPED

@@ -10,12 +10,11 @@ _TIE = 1e-12  # taking the donor's side of a tie lets a search drift along a pla
 
 
 @kernel
-def recombine(graph: FactorGraph, incidence: Incidence, states: Ints, donor: Ints, queue: Ints, seen: Flags) -> int:
-    """Improve `states` with parts of `donor`. Fewer zeros beat a lower cost. Returns how many were refused.
+def recombine(graph: FactorGraph, incidence: Incidence, states: Ints, donor: Ints, queue: Ints, seen: Flags) -> None:
+    """Improve `states` with parts of `donor`. Fewer zeros beat a lower cost.
 
     `seen` has a flag for each variable and then for each factor, all false at first.
     """
-    refused = 0
     for root in range(len(states)):
         if seen[root] or states[root] == donor[root]:
             continue
@@ -36,6 +35,3 @@ def recombine(graph: FactorGraph, incidence: Incidence, states: Ints, donor: Int
         if extra_zeros < 0 or (extra_zeros == 0 and extra_cost <= _TIE):
             for variable in queue[:tail]:
                 states[variable] = donor[variable]
-        else:
-            refused += tail
-    return refused

@@ -9,6 +9,18 @@ FINE, CUT_SHORT, BAD_ARITY, BAD_VARIABLE, REPEATED_VARIABLE, BAD_TABLE_SIZE, BAD
 
 
 @kernel
+def take_whole(numbers: Floats, least: int, most: int, whole: Ints) -> tuple[int, int]:
+    """Copy whole numbers within these limits, up to the first that is not. Returns how many, and their sum."""
+    total = 0
+    for place in range(len(numbers)):
+        if not least <= numbers[place] <= most or numbers[place] != int(numbers[place]):
+            return place, total
+        whole[place] = int(numbers[place])
+        total += whole[place]
+    return len(numbers), total
+
+
+@kernel
 def split_factors(
     numbers: Floats, at: int, sizes: Ints, scope_start: Ints, scopes: Ints, table_start: Ints, last_factor: Ints
 ) -> tuple[int, int, int]:

@@ -1,6 +1,7 @@
 """A file's text, unpacked and decoded, that can say where in it something is wrong."""
 
 import gzip
+import io
 import lzma
 import re
 import zlib
@@ -17,7 +18,7 @@ from hornbeam.errors import InputError
 from hornbeam.model.limits import MAX_FILE_BYTES
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
-_CHUNK_BYTES = 1 << 24
+_FIRST_BYTES, _CHUNK_BYTES = 1 << 16, 1 << 24  # asking for a large buffer takes longer than reading a small file
 _TOKEN = re.compile(rb"\s*([^\s,;{}()]{1,40}|\S)")
 
 
@@ -35,11 +36,13 @@ class Source:
     @classmethod
     def read(cls, path: Path) -> "Source":
         chunks: list[bytes] = []
+        total = 0
         try:
-            with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as file:
-                while chunk := file.read(_CHUNK_BYTES):
+            with _UNPACKERS.get(path.suffix.lower(), io.FileIO)(path, "rb") as file:
+                while chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES):
                     chunks.append(chunk)
-                    if len(chunks) * _CHUNK_BYTES > MAX_FILE_BYTES:
+                    total += len(chunk)
+                    if total > MAX_FILE_BYTES:
                         raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None

@@ -30,28 +30,30 @@ class _Numbers:
         if stop < len(source.text):
             raise source.error(stop, f"expected a number, found {source.token(stop)}")
         self.values: Floats = values[:count]
+        self.total = 0  # of the whole numbers last taken
 
     def error(self, place: int, cause: str) -> InputError:
         _, at = sized(scan_numbers, len(self.source.text))(self.source.array, self.start, np.empty(place))
         return self.source.error(at, cause)
 
-    def whole(self, place: int, count: int, what: str, least: int = 0, most: int = 2**53) -> Ints:
+    def whole(self, place: int, count: int, what: str, least: int = 0, most: int = 2**31) -> Ints:
         values = self.values[place : place + count]
         if len(values) < count:
             raise self.error(len(self.values), f"the file ends before {what}")
-        wrong = (values < least) | (values > most) | (values != np.floor(values))
-        if wrong.any():
+        whole = ints(count)
+        taken, self.total = sized(uai.take_whole, count)(values, least, most, whole)
+        if taken < count:
             limits = f"from {least} to {most:,}" if least else "that is not negative"
-            first = int(wrong.argmax())
-            raise self.error(place + first, f"{what} must be a whole number {limits}, not {values[first]:g}")
-        return values.astype(np.int64)
+            raise self.error(place + taken, f"{what} must be a whole number {limits}, not {values[taken]:g}")
+        return whole
 
     def count(self, place: int, what: str) -> int:
         """A count of things that follow, each of which takes a number at least."""
-        if place < len(self.values) and self.values[place].is_integer() and self.values[place] >= 0:
-            if self.values[place] < len(self.values) - place:
-                return int(self.values[place])
-            raise self.error(place, f"the file declares {self.values[place]:,.0f} {what}, but ends before them")
+        count = self.values.item(place) if place < len(self.values) else -1.0
+        if count >= len(self.values) - place >= 1:
+            raise self.error(place, f"the file declares {count:,.0f} {what}, but ends before them")
+        if count >= 0 and count.is_integer():
+            return int(count)
         return int(self.whole(place, 1, f"the number of {what}")[0])
 
 
@@ -62,7 +64,7 @@ def read_model(source: Source) -> Network:
         raise source.error(header.end(), f"a UAI model starts with BAYES or MARKOV, not {source.token(header.end())}")
     numbers = _Numbers(source, header.end())
     sizes = numbers.whole(1, numbers.count(0, "variables"), "a variable's number of states", 1, MAX_STATES)
-    if sizes.sum() > MAX_TOTAL_STATES:
+    if numbers.total > MAX_TOTAL_STATES:
         raise numbers.error(1, f"the variables are past the limit of {MAX_TOTAL_STATES:,} states in all")
     factor_count, values = numbers.count(len(sizes) + 1, "factors"), numbers.values
     scope_start, table_start = np.zeros(factor_count + 1, np.int64), np.zeros(factor_count + 1, np.int64)

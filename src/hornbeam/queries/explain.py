@@ -3,9 +3,7 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
-from hornbeam._kernels.graph import FactorGraph, total_cost
+from hornbeam._kernels.graph import total_cost
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import ImpossibleEvidenceError, InputError, NoAnswerError
 from hornbeam.model.findings import Findings, evidence_for
@@ -79,8 +77,7 @@ def explain(
             f"no possible explanation was found within the limit of {minimiser.limit or 'memory'}; "
             "the evidence has not been proved impossible"
         )
-    bound = minimiser.bound if minimiser.bound > -math.inf else _sum_of_least_costs(graph)
-    upper = max(best.log_probability, 0.0 - bound)
+    upper = max(best.log_probability, 0.0 - minimiser.bound)
     proved = upper - best.log_probability <= TOLERANCE
     return ExplainResult(
         status="optimal" if proved else "best-found",
@@ -93,7 +90,3 @@ def explain(
         else minimiser.limit or ("gap" if upper - best.log_probability <= gap else "memory"),
         given=frozenset(network.names[variable] for variable in evidence.given),
     )
-
-
-def _sum_of_least_costs(graph: FactorGraph) -> float:
-    return graph.constant + float(np.minimum.reduceat(graph.costs, graph.table_start[:-1]).sum())

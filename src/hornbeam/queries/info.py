@@ -1,9 +1,10 @@
 """The size and width of a network."""
 
+from hornbeam._kernels.arrays import lengths
 from hornbeam.model.findings import Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.results.summary import Summary
-from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.elimination import Schedule
 from hornbeam.solvers.minimiser import ROW_LIMIT
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction
@@ -19,7 +20,7 @@ def info(network: Network, findings: Findings = None, *, memory: int | str | Non
     reduction = Reduction(network.graph, evidence.allowed_states())
     graph, variables = reduction.graph, network.variables
     order = finish(greedy_order(graph, _WIDEST, complete=False))
-    elimination = Elimination(graph, order.variables)
+    elimination = Schedule(graph, order.variables)
     finish(reduction.simplify(ROW_LIMIT, Options(memory=memory).new_memory()))
     return Summary(
         name=network.name,
@@ -27,7 +28,7 @@ def info(network: Network, findings: Findings = None, *, memory: int | str | Non
         parents={name: list(network.parents(name)) for name in network.names} if network.directed else None,
         factors=network.graph.factor_count,
         table_entries=len(network.graph.costs),
-        width=elimination.width,
+        width=int(lengths(elimination.message_axes).max(initial=0)),
         elimination_bytes=elimination.bytes if len(order.variables) == graph.variable_count else None,
         method="elimination" if reduction.settled else "annealing, search and mini-buckets",
     )

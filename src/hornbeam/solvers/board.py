@@ -17,6 +17,7 @@ from hornbeam.solvers.memory import Memory
 from hornbeam.structure.incidence import incidence_of
 
 TOLERANCE = 1e-6  # a solution is proved when nothing can cost this much less
+TIE = 1e-9  # costs this close differ only by rounding
 
 
 class Best(NamedTuple):
@@ -47,22 +48,26 @@ class Board:
     def finished(self) -> bool:
         return self.bound >= self.cost - max(TOLERANCE, self.enough)
 
-    def offer(self, states: Ints, finder: str) -> int:
-        """Keep whatever parts of these states improve the best. Returns how many variables were in worse parts."""
-        graph = self.graph
+    def cost_of(self, states: Ints) -> float:
+        return compiled(total_cost)(self.graph, states)
+
+    def cross(self, solution: Best | None, donor: Ints, finder: str) -> Best:
+        """The solution with those parts of the donor that improve it."""
+        graph, solution = self.graph, solution or Best(donor, math.inf, finder)
+        crossed, seen = solution.states.copy(), np.zeros(graph.variable_count + graph.factor_count, np.bool_)
+        compiled(recombine)(graph, self.incidence, crossed, donor, ints(graph.variable_count), seen)
+        cost = self.cost_of(crossed)
+        return Best(crossed, cost, finder if cost < solution.cost - TIE else solution.finder)
+
+    def offer(self, states: Ints, finder: str) -> None:
         with self._lock:
-            previous = self.best or Best(states, math.inf, finder)
-            crossed, seen = previous.states.copy(), np.zeros(graph.variable_count + graph.factor_count, np.bool_)
-            refused = compiled(recombine)(graph, self.incidence, crossed, states, ints(graph.variable_count), seen)
-            cost = compiled(total_cost)(graph, crossed)
-            self.best = Best(crossed, cost, finder if cost < previous.cost - 1e-9 else previous.finder)
-        return refused
+            self.best = self.cross(self.best, states, finder)
 
     def raise_bound(self, bound: float, bounder: str) -> None:
         """No solution costs less than `bound`."""
         with self._lock:
             if bound > self.bound:
-                self.bound, self.bounder = bound, bounder
+                self.bound, self.bounder = float(bound), bounder
 
 
 class Engine(ABC):

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hornbeam._kernels import eliminate as kernels
 from hornbeam._kernels.arrays import Ints, filled, ints, lengths
-from hornbeam._kernels.eliminate import Plan, Scratch
+from hornbeam._kernels.eliminate import decode, run_plan
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
+from hornbeam._kernels.plan import CLAMPED, STEP, STEPS, Plan, clamp_inputs, make_plan
+from hornbeam._kernels.tiles import TILE_ROWS, Scratch
 from hornbeam.work import SLICE
+
+WORK_PER_CELL = 3
 
 
 def empty_plan(sizes: Ints, inputs: int, steps: int, axes: int) -> Plan:
     """Room for a plan, with every variable clamped."""
     return Plan(
         sizes=sizes,
-        position=filled(len(sizes), kernels.CLAMPED),
+        position=filled(len(sizes), CLAMPED),
         offset=ints(inputs + steps + 1),
         axis_start=ints(inputs + steps + 1),
         axis_variable=ints(axes + 64),
@@ -36,70 +39,83 @@ def empty_scratch(plan: Plan, bias_length: int) -> Scratch:
     tables = len(plan.next_table)
     return Scratch(
         bias=np.zeros(bias_length),
-        offsets=np.empty(tables + 16 * kernels.TILE_ROWS, np.uint32),
+        offsets=np.empty(tables + 16 * TILE_ROWS, np.uint32),
         base=ints(tables),
         stride=ints(tables),
-        sums=np.empty(kernels.TILE_ROWS),
+        combined=np.empty(TILE_ROWS),
+        spare=np.empty(TILE_ROWS),
         per_state=np.empty(plan.sizes.max(initial=0)),
     )
 
 
-class Elimination:
-    """Eliminates the variables of `order` and keeps the rest. Nothing large is allocated before `run`.
+class Schedule:
+    """A plan to eliminate the variables of `order`, and what it would cost. Nothing large is allocated.
 
-    Buckets are split where a message would pass `row_limit`, and the result is then a lower bound.
+    The other variables are kept, or all clamped if `clamp_rest`. Buckets are split where a message would pass
+    `row_limit`.
     """
 
-    def __init__(self, graph: FactorGraph, order: Ints, row_limit: float = math.inf) -> None:
+    def __init__(
+        self, graph: FactorGraph, order: Ints, row_limit: float = math.inf, *, clamp_rest: bool = False
+    ) -> None:
         self.graph, self.order = graph, order
+        factors, states = np.arange(graph.factor_count), np.zeros(graph.variable_count, np.int64)
         steps, axes = len(order), 2 * len(graph.scopes) + 6 * len(order)
         if row_limit < math.inf:
             steps, axes = steps + graph.factor_count, 3 * axes
         while True:
             self.plan = empty_plan(graph.sizes, graph.factor_count, steps, axes)
-            self.plan.position[:] = np.arange(len(order), len(order) + graph.variable_count)
+            if not clamp_rest:
+                self.plan.position[:] = np.arange(len(order), len(order) + graph.variable_count)
             self.plan.position[order] = np.arange(len(order))
-            if sized(kernels.make_plan, 4 * axes)(
-                graph, np.arange(graph.factor_count), order, order, row_limit, self.plan
-            ):
+            if sized(make_plan, 4 * axes)(graph, factors, states, order, row_limit, self.plan):
                 break
             steps, axes = 2 * steps, 2 * axes
-        self.steps = int(self.plan.registers[kernels.STEPS])
-        self._offsets = self.plan.offset[: graph.factor_count + self.steps + 1]
-        self._rows = self._offsets[graph.factor_count + 1 :] - self._offsets[graph.factor_count : -1]
-        self.cells = int(self._rows @ graph.sizes[self.plan.step_variable[: self.steps]])
-        self.bytes = 8 * int(self._offsets[-1])
+        self.steps = int(self.plan.registers[STEPS])
+        self.offsets = self.plan.offset[: graph.factor_count + self.steps + 1]
+        self.rows = lengths(self.offsets[graph.factor_count :])
+        self.cells = int(self.rows @ graph.sizes[self.plan.step_variable[: self.steps]])
+        self.bytes, self.work = 8 * int(self.offsets[-1]), WORK_PER_CELL * self.cells
 
     @property
     def exact(self) -> bool:
         return self.steps == len(self.order)
 
     @property
-    def width(self) -> int:
-        """The most variables in one message."""
-        return int(lengths(self.plan.axis_start[self.graph.factor_count : len(self._offsets)]).max(initial=0))
+    def message_axes(self) -> Ints:
+        """Where each message's variables start in `plan.axis_variable`."""
+        return self.plan.axis_start[self.graph.factor_count : len(self.offsets)]
 
-    def run(self) -> Iterator[int]:
-        self._values = np.empty(self._offsets[-1])
-        self._values[: len(self.graph.costs)] = self.graph.costs
-        self._scratch = empty_scratch(self.plan, self.plan.bias_start[self.steps])
-        run_plan = sized(kernels.run_plan, 2 * self.cells + 50 * self.steps)
-        while self.plan.registers[kernels.STEP] < self.steps:
-            yield int(run_plan(self.plan, self._scratch, self._values, SLICE))
+
+class Elimination(Schedule):
+    """Elimination on costs. With split buckets, the result is a lower bound on the cost."""
+
+    _allocated = False
+
+    def run(self, *, summed: int = 0, clamped_states: Ints | None = None) -> Iterator[int]:
+        """Sum out the first `summed` variables, and minimise the others out."""
+        if not self._allocated:
+            self.values, self._allocated = np.empty(self.offsets[-1]), True
+            self.values[: len(self.graph.costs)] = self.graph.costs
+            self.scratch = empty_scratch(self.plan, self.plan.bias_start[self.steps])
+        if clamped_states is not None:
+            sized(clamp_inputs, len(self.graph.scopes))(self.graph, clamped_states, self.plan)
+        run = sized(run_plan, 2 * self.cells + 50 * self.steps)
+        while self.plan.registers[STEP] < self.steps:
+            yield int(run(self.plan, self.scratch, self.values, summed, SLICE))
 
     def all_tables(self) -> FactorGraph:
         """Inputs and messages. Those that hold no eliminated variable make up what is left of the graph."""
-        axis_start = self.plan.axis_start[: len(self._offsets)]
+        axis_start = self.plan.axis_start[: len(self.offsets)]
         scopes = self.plan.axis_variable[: axis_start[-1]]
-        return self.graph._replace(scope_start=axis_start, scopes=scopes, table_start=self._offsets, costs=self._values)
+        return self.graph._replace(scope_start=axis_start, scopes=scopes, table_start=self.offsets, costs=self.values)
 
     def least_cost(self) -> float:
-        """Once every variable is eliminated."""
-        tables = self.all_tables()
-        constants = tables.table_start[:-1][tables.scope_start[1:] == tables.scope_start[:-1]]
-        return self.graph.constant + float(tables.costs[constants].sum())
+        """Once every variable is eliminated or clamped."""
+        constants = self.offsets[:-1][lengths(self.plan.axis_start[: len(self.offsets)]) == 0]
+        return self.graph.constant + float(self.values[constants].sum())
 
     def complete(self, states: Ints) -> Ints:
         """Fill in the best states of the eliminated variables, given the others."""
-        sized(kernels.decode, 20 * self.steps)(self.plan, self._scratch, self._values, states)
+        sized(decode, 20 * self.steps)(self.plan, self.scratch, self.values, states)
         return states

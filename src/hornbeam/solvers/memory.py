@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hornbeam.errors import InputError
+from hornbeam.errors import InputError, NoAnswerError
 
 _ALWAYS_AVAILABLE = 32 << 20  # small queries need not ask the system, which takes longer than they do
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
@@ -81,6 +81,13 @@ class Memory:
             if fits:
                 self._reserved = total
             return fits
+
+    def require(self, size: int) -> None:
+        """Take what the query cannot do without."""
+        if not self.reserve(size):
+            raise NoAnswerError(
+                f"this model needs {format_size(size)} to work in, past the cap of {format_size(self.cap)}"
+            )
 
     def release(self, size: int) -> None:
         with self._lock:

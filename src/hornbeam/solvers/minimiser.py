@@ -11,6 +11,7 @@ from hornbeam.errors import NoAnswerError
 from hornbeam.solvers.annealing import Annealer
 from hornbeam.solvers.board import Best, Board, Engine
 from hornbeam.solvers.buckets import Buckets
+from hornbeam.solvers.chain import Chain
 from hornbeam.solvers.driver import Budget, Limit, LimitReachedError, run_engines
 from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.memory import Memory, format_size
@@ -18,9 +19,11 @@ from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction
 from hornbeam.solvers.search import Search
 from hornbeam.structure.ordering import greedy_order
+from hornbeam.work import finish
 
 METHODS = ("auto", "elimination", "annealing", "search")
-ROW_LIMIT = 256
+ROW_LIMIT = 512  # the largest table that collapsing may leave
+_FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 _WIDEST = 2**31
 
 
@@ -28,7 +31,7 @@ class Minimiser:
     """After `run`, however it ended, `cost` and `bound` say how far it got."""
 
     def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
-        self._graph, self._allowed, self._method, self._options = graph, allowed, method, options
+        self._allowed, self._method, self._options = allowed, method, options
         self._board = Board(graph, options.new_memory(), gap)
         self.limit: Limit | None = None
 
@@ -52,16 +55,14 @@ class Minimiser:
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
         board = self._board
+        board.memory.require(Reduction.bytes_needed(board.graph))
+        self._reduction = reduction = Reduction(board.graph, self._allowed)
         try:
-            budget.run(self._reduce(board.memory), watch)
-            board.graph = graph = self._reduction.graph
-            if self._reduction.settled:
-                board.best, board.bound, board.bounder = (
-                    Best(ints(0), graph.constant, "elimination"),
-                    graph.constant,
-                    "elimination",
-                )
-            else:
+            try:
+                budget.run(self._reduce(board.memory), watch)
+            finally:
+                board.graph = reduction.graph
+            if not reduction.settled:
                 threads = self._options.thread_count()
                 run_engines(board, self._engines(threads), budget, threads, watch)
         except LimitReachedError as reached:
@@ -70,22 +71,20 @@ class Minimiser:
             if board.cost == math.inf:
                 raise
             self.limit = "interrupt"
+        if reduction.settled:
+            board.best = Best(ints(0), board.graph.constant, "elimination")
+            board.raise_bound(board.graph.constant, "elimination")
+        elif board.cost == math.inf or board.bound == -math.inf:
+            self._make_do()
 
     def _reduce(self, memory: Memory) -> Iterator[int]:
-        graph = self._graph
-        least = 24 * len(graph.costs) + 100 * (len(graph.scopes) + len(self._allowed))
-        if not memory.reserve(least):
-            raise NoAnswerError(
-                f"this model needs {format_size(least)} to work in, past the cap of {format_size(memory.cap)}"
-            )
-        self._reduction = reduction = Reduction(graph, self._allowed)
-        yield from reduction.simplify(min(32, ROW_LIMIT), memory)
+        reduction = self._reduction
+        yield from reduction.simplify(min(_FIRST_ROW_LIMIT, ROW_LIMIT), memory)
         if not reduction.settled:
             yield from reduction.collapse(ROW_LIMIT, memory)
         if self._method == "elimination" and not reduction.settled:
             order = yield from greedy_order(reduction.graph, _WIDEST, complete=False)
-            whole = len(order.variables) == reduction.graph.variable_count
-            if not whole or not memory.reserve(8 * int(order.rows.sum())):
+            if len(order.variables) < reduction.graph.variable_count or not memory.reserve(8 * int(order.rows.sum())):
                 raise NoAnswerError(f"this model is too wide for exact elimination within {format_size(memory.cap)}")
             yield from reduction.eliminate(Elimination(reduction.graph, order.variables))
 
@@ -95,3 +94,12 @@ class Minimiser:
         if self._method == "search":
             return [search]
         return [*(Annealer(board, generator) for generator in generators), search, Buckets(board)]
+
+    def _make_do(self) -> None:
+        """When a limit came before the engines had anything: a greedy solution, and the plainest bound."""
+        board, graph = self._board, self._board.graph
+        board.raise_bound(graph.constant + np.minimum.reduceat(graph.costs, graph.table_start[:-1]).sum(), Search.name)
+        if not board.best:
+            chain = Chain(graph, board.incidence, np.random.default_rng(self._options.seed), 0)
+            finish(chain.sweep(np.zeros(3)))
+            board.offer(chain.states, Annealer.name)

@@ -27,6 +27,10 @@ class Reduction:
         self._lifts: list[Callable[[Ints], Ints]] = []
         self._restrict(allowed, starts(graph.sizes), np.zeros(len(graph.scopes), np.bool_), None)
 
+    @staticmethod
+    def bytes_needed(graph: FactorGraph) -> int:
+        return 24 * len(graph.costs) + 100 * (len(graph.scopes) + int(graph.sizes.sum()))
+
     @property
     def settled(self) -> bool:
         return self.graph.variable_count == 0 or self.graph.constant == math.inf

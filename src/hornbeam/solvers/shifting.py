@@ -7,7 +7,7 @@ import numpy as np
 
 from hornbeam._kernels import search, shift
 from hornbeam._kernels.arrays import filled, ints, lengths, starts
-from hornbeam._kernels.graph import FactorGraph, Incidence
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import compiled
 from hornbeam._kernels.separators import fill_projections
 from hornbeam._kernels.shift import BACKWARD, FORWARD, LOWER, UPPER, WORK, Lists
@@ -17,8 +17,8 @@ _SEPARATORS_PER_SLICE = 2000
 
 
 class Shifter:
-    def __init__(self, graph: FactorGraph, incidence: Incidence, join: JoinGraph) -> None:
-        self.graph, self.incidence, self.join = graph, incidence, join
+    def __init__(self, graph: FactorGraph, join: JoinGraph) -> None:
+        self.graph, self.join = graph, join
         found, factors, first_cells = join.separators, graph.factor_count, graph.table_start[:-1]
         least = np.minimum.reduceat(graph.costs, first_cells)
         most = np.maximum.reduceat(np.where(graph.costs < np.inf, graph.costs, -np.inf), first_cells)

@@ -1,0 +1,96 @@
+"""One annealing chain: its states, its random numbers, and its two kinds of move."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hornbeam._kernels import blocks, sweeps
+from hornbeam._kernels.arrays import Floats, Ints, filled, ints, lengths, starts
+from hornbeam._kernels.chance import random_state
+from hornbeam._kernels.graph import FactorGraph, Incidence
+from hornbeam._kernels.jit import compiled
+from hornbeam.solvers.board import TIE
+from hornbeam.solvers.elimination import empty_plan, empty_scratch
+from hornbeam.work import SLICE
+
+LARGEST_TABLE = 2048
+
+
+def empty_block(sizes: Ints, factors: int, members: int) -> blocks.Block:
+    return blocks.Block(
+        units=np.ceil(np.log2(sizes) * blocks.UNITS_PER_BIT).astype(np.int64),
+        members=ints(members),
+        neighbours=np.empty(members * blocks.WORDS, np.uint64),
+        weight=ints(members),
+        around=ints(members + 64),
+        order=ints(members),
+        factors=ints(factors),
+        factor_taken=filled(factors, 0),
+    )
+
+
+class Chain:
+    """Moves on a copy of the costs in which zeros are a finite penalty, so that they are not walls."""
+
+    def __init__(
+        self, graph: FactorGraph, incidence: Incidence, generator: np.random.Generator, block_size: int
+    ) -> None:
+        factors = graph.factor_count
+        self.states = generator.integers(graph.sizes)
+        self._incidence, self._chance = incidence, random_state(generator)
+        self._graph = graph._replace(costs=np.empty(len(graph.costs) + block_size * LARGEST_TABLE))
+        self._fields = sweeps.Fields(starts(graph.sizes), np.empty(graph.sizes.sum()), ints(factors))
+        axes = len(graph.scopes) + block_size * LARGEST_TABLE.bit_length()
+        self._plan = empty_plan(graph.sizes, factors, block_size, axes)
+        self._scratch = empty_scratch(self._plan, int(np.sort(graph.sizes)[::-1][:block_size].sum()))
+        self._block = empty_block(graph.sizes, factors, block_size)
+        self.adopt(graph)
+
+    @staticmethod
+    def bytes_needed(graph: FactorGraph, block_size: int) -> int:
+        return 24 * len(graph.costs) + 8 * block_size * LARGEST_TABLE + 80 * len(graph.scopes)
+
+    def adopt(self, source: FactorGraph) -> None:
+        """Take the costs of a graph with the same scopes."""
+        costs, least = (
+            self._graph.costs[: len(source.costs)],
+            np.minimum.reduceat(source.costs, source.table_start[:-1]),
+        )
+        np.subtract(source.costs, least.repeat(lengths(source.table_start)), out=costs)
+        self._zeros = np.flatnonzero(costs == np.inf)
+        sample = costs[:: len(costs) // 2000 * 2 + 1]
+        sample = np.sort(sample[(sample > TIE) & (sample < np.inf)])
+        self._least_penalty = 1.5 * float(sample[len(sample) * 9 // 10]) if len(sample) else 1.0
+        costs[self._zeros] = self._penalty = self._least_penalty
+
+    def adapt_penalty(self, possible: bool) -> None:
+        """As low as it can be while chains still end on possible solutions."""
+        self._penalty *= 0.8 if possible else 1.5
+        self._penalty = min(max(self._penalty, self._least_penalty), 1000 * self._least_penalty)
+        self._graph.costs[self._zeros] = self._penalty
+
+    def gaps(self, shares: list[float]) -> list[float]:
+        """After sweeps: quantiles, over the variables, of what the cheapest change for the worse costs."""
+        costs, first_states = self._fields.costs, self._fields.state_start[:-1]
+        gaps = costs - np.minimum.reduceat(costs, first_states).repeat(self._graph.sizes)
+        gaps = np.minimum.reduceat(np.where(gaps > TIE, gaps, np.inf), first_states)
+        gaps = np.sort(gaps[gaps < np.inf])
+        return [float(gaps[int(share * len(gaps))]) if len(gaps) else 1.0 for share in shares]
+
+    def sweep(self, temperatures: Floats) -> Iterator[int]:
+        graph, incidence, fields = self._graph, self._incidence, self._fields
+        compiled(sweeps.measure_fields)(graph, incidence, fields, self.states)
+        batch = max(SLICE // (20 * len(graph.scopes)), 1)
+        for first in range(0, len(temperatures), batch):
+            some = temperatures[first : first + batch]
+            yield compiled(sweeps.sweep)(graph, incidence, fields, self._chance, self.states, some) * 5 // 4
+
+    def move_blocks(self, size: int, table_limit: int, temperature: float) -> Iterator[int]:
+        """As many blocks as would hold each variable once."""
+        count, limit = len(self.states), int(math.log2(table_limit) * blocks.UNITS_PER_BIT)
+        batch = max(SLICE * count // (200 * len(self._graph.scopes)), size)
+        arrays = self._graph, self._incidence, self._block, self._plan, self._scratch, self._chance, self.states
+        for first in range(0, count, batch):
+            visits = min(batch, count - first)
+            yield compiled(blocks.move_blocks)(*arrays, min(size, count), limit, temperature, visits) * 3 // 4
