@@ -36,15 +36,15 @@ def small_case(seed):
     return network, random_findings(seed, network)
 
 
-@pytest.mark.parametrize("batch", range(4))
-def test_small_models(batch):
-    for seed in range(1000 * batch, 1000 * batch + 1000):
-        check_against_brute_force(*small_case(seed))
+@pytest.mark.parametrize("memory", [None, "1G"], ids=["in one call", "through the reductions"])
+def test_small_models(memory):
+    for seed in range(3000):
+        check_against_brute_force(*small_case(seed), memory=memory)
 
 
 def test_small_models_interpreted(interpreted):
     for seed in range(300):
-        check_against_brute_force(*small_case(seed))
+        check_against_brute_force(*small_case(seed), memory=[None, "1G"][seed % 4 // 2])
 
 
 def all_states(graph):

@@ -5,13 +5,21 @@ from hornbeam.formats import load
 from hornbeam.formats.evidence import load_evidence
 from hornbeam.model.network import Network
 from hornbeam.model.node import Node
+from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.explain import explain
+from hornbeam.queries.independence import d_separated, markov_blanket
 from hornbeam.queries.info import info
+from hornbeam.queries.sample import sample
+from hornbeam.queries.suggest import suggest
+from hornbeam.results.beliefs import BeliefsResult
 from hornbeam.results.explanations import ExplainResult, Explanation, Progress
+from hornbeam.results.samples import Samples
+from hornbeam.results.suggestions import Suggestion, SuggestResult
 from hornbeam.results.summary import Summary
 from hornbeam.warming import warm
 
 __all__ = [
+    "BeliefsResult",
     "ExplainResult",
     "Explanation",
     "HornbeamError",
@@ -22,10 +30,18 @@ __all__ = [
     "NoAnswerError",
     "Node",
     "Progress",
+    "Samples",
+    "SuggestResult",
+    "Suggestion",
     "Summary",
+    "beliefs",
+    "d_separated",
     "explain",
     "info",
     "load",
     "load_evidence",
+    "markov_blanket",
+    "sample",
+    "suggest",
     "warm",
 ]

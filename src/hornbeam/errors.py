@@ -29,3 +29,7 @@ class ImpossibleEvidenceError(HornbeamError):
 
 class NoAnswerError(HornbeamError):
     """No answer was found within the limits of time, work or memory. The evidence may still be possible."""
+
+    @classmethod
+    def before_any(cls, limit: str) -> "NoAnswerError":
+        return cls(f"nothing possible was found within the limit of {limit}, but the evidence is not proved impossible")

@@ -6,7 +6,8 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Ints, Words
 from hornbeam._kernels.chance import below, gumbel
-from hornbeam._kernels.eliminate import decode, run_plan
+from hornbeam._kernels.decode import decode, draw
+from hornbeam._kernels.eliminate import run_plan
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.plan import CLAMPED, STEPS, Plan, make_plan
@@ -135,6 +136,37 @@ def order_members(block: Block, position: Ints, chance: Words, count: int, limit
 
 
 @kernel
+def _plan_block(
+    graph: FactorGraph,
+    incidence: Incidence,
+    block: Block,
+    plan: Plan,
+    chance: Words,
+    states: Ints,
+    size: int,
+    limit: int,
+) -> tuple[int, int]:
+    """Plan the elimination of a random block, with all else clamped. Returns the numbers of members and factors."""
+    count, factors = _grow(graph, incidence, block, plan.position, chance, below(chance, len(states)), size)
+    link_members(graph, block, plan.position, count, factors)
+    order = block.order[: order_members(block, plan.position, chance, count, limit)]
+    touched = 0
+    for factor in block.factors[:factors]:
+        block.factors[touched], free = factor, False
+        for variable in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
+            free |= plan.position[variable] != CLAMPED
+        touched += free
+    make_plan(graph, block.factors[:touched], states, order, np.inf, plan)
+    return count, factors
+
+
+@inlined
+def _clamp_again(plan: Plan) -> None:
+    for variable in plan.step_variable[: plan.registers[STEPS]]:
+        plan.position[variable] = CLAMPED
+
+
+@kernel
 def move_blocks(
     graph: FactorGraph,
     incidence: Incidence,
@@ -154,21 +186,31 @@ def move_blocks(
     """
     work = 0
     while visits > 0:
-        count, factors = _grow(graph, incidence, block, plan.position, chance, below(chance, len(states)), size)
-        link_members(graph, block, plan.position, count, factors)
-        order = block.order[: order_members(block, plan.position, chance, count, limit)]
-        touched = 0
-        for factor in block.factors[:factors]:
-            block.factors[touched], free = factor, False
-            for variable in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
-                free |= plan.position[variable] != CLAMPED
-            touched += free
-        make_plan(graph, block.factors[:touched], states, order, np.inf, plan)
+        count, factors = _plan_block(graph, incidence, block, plan, chance, states, size, limit)
         for place in range(plan.bias_start[plan.registers[STEPS]]):
             scratch.bias[place] = -temperature * gumbel(chance)
         work += run_plan(plan, scratch, graph.costs, 0, 1 << 62) + 300 * count + 80 * factors
         decode(plan, scratch, graph.costs, states)
-        for variable in order:
-            plan.position[variable] = CLAMPED
+        _clamp_again(plan)
         visits -= count
+    return work
+
+
+@kernel
+def resample_block(
+    graph: FactorGraph,
+    incidence: Incidence,
+    block: Block,
+    plan: Plan,
+    scratch: Scratch,
+    chance: Words,
+    states: Ints,
+    size: int,
+    limit: int,
+) -> int:
+    """Draw one block from its exact distribution given the rest: a step of Gibbs sampling. Returns the work."""
+    count, factors = _plan_block(graph, incidence, block, plan, chance, states, size, limit)
+    work = run_plan(plan, scratch, graph.costs, count, 1 << 62) + 300 * count + 80 * factors
+    draw(plan, scratch, graph.costs, chance, states)
+    _clamp_again(plan)
     return work

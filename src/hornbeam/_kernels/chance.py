@@ -28,5 +28,11 @@ def below(state: Words, count: int) -> int:
 
 
 @inlined
+def uniform(state: Words) -> float:
+    """On [0, 1)."""
+    return _high_bits(state, 52) / 2.0**52
+
+
+@inlined
 def gumbel(state: Words) -> float:
     return _GUMBEL[_high_bits(state, _GUMBEL_BITS)]

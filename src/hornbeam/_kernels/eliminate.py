@@ -8,14 +8,13 @@ import math
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.arrays import Floats
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.plan import INPUTS, MATCHED, STEP, STEPS, TILE, Plan
 from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, tile_work
 
 MINIMUM, LOG_SUM, SUM, _MATCHING = range(4)
 EXP_WORK = 6
-_IMPOSSIBLE = 1e12  # stands for `inf` when decoding, so that fewer zeros beat more
 
 
 @kernel
@@ -112,44 +111,3 @@ def run_plan(plan: Plan, scratch: Scratch, values: Floats, summed: int, work_lim
             _match_moments(plan, scratch.bias, first, step + 1)
             registers[STEP], registers[MATCHED] = first, step + 1
     return work
-
-
-@inlined
-def add_state_costs(
-    plan: Plan, scratch: Scratch, values: Floats, step: int, states: Ints, costs: Floats, most: float
-) -> None:
-    """Add the step's cost for each state of its variable, given the later variables. No term counts above `most`."""
-    variable, table = plan.step_variable[step], plan.step_input[step]
-    for state in range(plan.sizes[variable]):
-        costs[state] += min(scratch.bias[plan.bias_start[step] + state], most)
-    while table >= 0:
-        cell, stride = plan.offset[table], 0
-        for axis in range(plan.axis_start[table], plan.axis_start[table + 1]):
-            if plan.axis_variable[axis] == variable:
-                stride = plan.axis_stride[axis]
-            else:
-                cell += states[plan.axis_variable[axis]] * plan.axis_stride[axis]
-        for state in range(plan.sizes[variable]):
-            costs[state] += min(values[cell + state * stride], most)
-        table = plan.next_table[table]
-
-
-@inlined
-def cheapest(costs: Floats, count: int) -> int:
-    best = 0
-    for state in range(1, count):
-        best = state if costs[state] < costs[best] else best
-    return best
-
-
-@kernel
-def decode(plan: Plan, scratch: Scratch, values: Floats, states: Ints) -> None:
-    """Give each eliminated variable its best state, last first. Kept variables must have theirs."""
-    costs, variable = scratch.per_state, -1
-    for step in range(plan.registers[STEPS] - 1, -1, -1):
-        if variable != plan.step_variable[step]:
-            variable = plan.step_variable[step]
-            for state in range(plan.sizes[variable]):
-                costs[state] = 0.0
-        add_state_costs(plan, scratch, values, step, states, costs, _IMPOSSIBLE)
-        states[variable] = cheapest(costs, plan.sizes[variable])

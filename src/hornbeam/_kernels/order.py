@@ -11,6 +11,7 @@ from hornbeam._kernels.jit import inlined, kernel
 DONE, PAUSED, FULL = range(3)
 LINKS, ORDERED, WAITING, WORK = range(4)
 _TOO_WIDE = 1e9
+LATE = 2 * _TOO_WIDE
 _ROUNDING = 1e-6
 
 
@@ -20,6 +21,7 @@ class Ordering(NamedTuple):
     bits: Floats  # per variable
     allowed_bits: Floats  # the largest table that eliminating the variable may leave
     jitter: Floats  # multiplies the score
+    delay: Floats  # LATE for a variable that must follow all those with 0
     neighbour_bits: Floats
     first_link: Ints  # linked lists of neighbours, from which eliminated ones are dropped lazily
     next_link: Ints
@@ -102,7 +104,7 @@ def _sift(ordering: Ordering, variable: int, place: int) -> None:
 def _rescore(ordering: Ordering, variable: int) -> None:
     bits = ordering.neighbour_bits[variable]
     if bits > ordering.allowed_bits[variable] + _ROUNDING:
-        ordering.score[variable] = _TOO_WIDE + bits
+        ordering.score[variable] = ordering.delay[variable] + _TOO_WIDE + bits
     else:
         around, fill = ordering.further, 0.0
         count = _neighbours(ordering, variable, around)
@@ -110,7 +112,7 @@ def _rescore(ordering: Ordering, variable: int) -> None:
             for other in around[:place]:
                 if not ordering.edges[_edge_slot(ordering.edges, around[place], other)[0]]:
                     fill += ordering.bits[around[place]] * ordering.bits[other]
-        ordering.score[variable] = (fill + bits / 16) * ordering.jitter[variable]
+        ordering.score[variable] = ordering.delay[variable] + (fill + bits / 16) * ordering.jitter[variable]
         ordering.registers[WORK] += 3 * count * count
     ordering.registers[WORK] += 30
     _sift(ordering, variable, ordering.heap_place[variable])
@@ -134,7 +136,7 @@ def extend_order(graph: FactorGraph, ordering: Ordering, complete: bool, work_li
         if registers[WORK] > work_limit:
             return PAUSED
         variable = ordering.heap[0]
-        narrow = ordering.score[variable] < _TOO_WIDE
+        narrow = ordering.score[variable] < ordering.delay[variable] + _TOO_WIDE
         if not (narrow or complete):
             break
         registers[WAITING] -= 1
@@ -153,13 +155,16 @@ def extend_order(graph: FactorGraph, ordering: Ordering, complete: bool, work_li
 
 
 @kernel
-def breadth_first(graph: FactorGraph, incidence: Incidence, order: Ints, component: Ints, factor_seen: Ints) -> int:
-    """List the variables outwards from the first of each connected component, and count the components.
+def breadth_first(
+    graph: FactorGraph, incidence: Incidence, first: int, order: Ints, component: Ints, factor_seen: Ints
+) -> int:
+    """List the variables outwards from `first`, then likewise in each other component, and count the components.
 
     `component` and `factor_seen` are -1 at first.
     """
     components = head = tail = 0
-    for root in range(len(graph.sizes)):
+    for turn in range(len(graph.sizes)):
+        root = (first + turn) % len(graph.sizes)
         if component[root] >= 0:
             continue
         order[tail], component[root] = root, components

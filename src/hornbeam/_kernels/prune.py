@@ -12,6 +12,7 @@ from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
 
 _RIVALS = 3
+_SAME_SUM, _TINY = 1e-13, 1e-200
 
 
 class Pruning(NamedTuple):
@@ -159,3 +160,40 @@ def find_ignored(graph: FactorGraph, state_start: Ints, alive: Flags, ignored: F
                     reference = state
             ignored[slot] = same
             stride *= size
+
+
+@kernel
+def find_barren(
+    graph: FactorGraph, incidence: Incidence, needed: Flags, holders: Ints, stack: Ints, barren: Flags, gone: Flags
+) -> float:
+    """Flag the variables that sum out of their one table to a constant, again and again. Returns the constants' cost.
+
+    In a Bayesian network these are all but the `needed` ones and their ancestors. `holders` counts each one's tables.
+    """
+    depth, constant = 0, 0.0
+    for variable in range(len(holders)):
+        stack[depth] = variable
+        depth += int(holders[variable] == 1)
+    while depth:
+        depth -= 1
+        variable = stack[depth]
+        if needed[variable] or holders[variable] != 1:
+            continue
+        place, size = incidence.start[variable], graph.sizes[variable]
+        while gone[incidence.factors[place]]:
+            place += 1
+        factor, stride = incidence.factors[place], incidence.strides[place]
+        table, least, most = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]], np.inf, 0.0
+        for row in range(len(table) // size):
+            total = 0.0
+            for state in range(size):
+                total += np.exp(-table[(row // stride * size + state) * stride + row % stride])
+            least, most = min(least, total), max(most, total)
+        if least > _TINY and most < 1 / _TINY and most <= least * (1 + _SAME_SUM):
+            barren[variable] = gone[factor] = True
+            constant -= np.log(most)
+            for other in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
+                holders[other] -= 1
+                stack[depth] = other
+                depth += int(holders[other] == 1)
+    return constant

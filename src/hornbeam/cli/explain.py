@@ -7,16 +7,17 @@ import click
 
 from hornbeam.cli import options
 from hornbeam.cli.terminal import progress_line, show
-from hornbeam.queries.explain import explain
-from hornbeam.solvers.minimiser import METHODS
+from hornbeam.queries.explain import METHODS, explain
 
 
 @click.command("explain")
 @options.model_and_findings
+@click.option("--top", type=int, default=1, metavar="K", help="The K best explanations.")
+@options.names("--over", "Explain this variable, and sum out those not so named (marginal MAP).")
 @click.option(
     "--gap", type=float, default=0.0, metavar="G", help="Stop once nothing can be more than G higher in ln P."
 )
-@click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default="auto", show_default=True)
+@options.method(METHODS)
 @options.limits
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:

@@ -58,6 +58,20 @@ limits = _all_of(
 )
 
 
+def names(flag: str, help_text: str) -> Callable[[Command], Command]:
+    """A repeatable option that names variables; None if it is not given."""
+    return click.option(
+        flag, multiple=True, metavar="NAME", callback=lambda *given: given[2] or None, help=f"{help_text} Repeatable."
+    )
+
+
+def method(methods: Sequence[str]) -> Callable[[Command], Command]:
+    choice = click.Choice(methods, case_sensitive=False)
+    return click.option(
+        "--method", type=choice, default="auto", metavar="NAME", help=f"{', '.join(methods)}.  [default: auto]"
+    )
+
+
 def read_inputs(model: str, findings: Sequence[str], evidence: Sequence[str]) -> tuple[Network, list[Any]]:
     """The network and all its findings, from what `model_and_findings` collects."""
     network = load(model)

@@ -1,23 +1,55 @@
 """`hornbeam uai`."""
 
+import math
 from typing import Any
 
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import progress_line
+from hornbeam.cli.terminal import note, progress_line
+from hornbeam.errors import InputError
+from hornbeam.formats.evidence import load_query
+from hornbeam.model.network import Network
+from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.explain import explain
 
 
 @click.command("uai")
-@click.argument("task", type=click.Choice(["MPE"], case_sensitive=False), metavar="TASK")
+@click.argument("task", type=click.Choice(["MPE", "MMAP", "MAR", "PR"], case_sensitive=False), metavar="TASK")
 @click.argument("model")
 @click.argument("evidence", required=False)
+@click.argument("query", required=False)
 @options.limits
-def command(task: str, model: str, evidence: str | None, **settings: Any) -> None:
-    """Answer a TASK of the UAI competition (MPE) in its result format."""
+def command(task: str, model: str, evidence: str | None, query: str | None, **settings: Any) -> None:
+    """Answer MPE, MMAP, MAR or PR in the UAI competition's format."""
+    if (task == "MMAP") != (query is not None):
+        raise InputError(
+            "MMAP needs an evidence file and a query file" if query is None else "only MMAP takes a query file"
+        )
     network, given = options.read_inputs(model, [], [evidence] if evidence else [])
+    if task in ("MPE", "MMAP"):
+        solution = _explanation(network, given, load_query(query, network) if query else None, settings)
+    else:
+        solution = _sums(network, given, task, settings)
+    click.echo(f"{task}\n{' '.join(map(str, solution))}")
+
+
+def _explanation(network: Network, given: list[Any], over: list[str] | None, settings: dict[str, Any]) -> list[float]:
     with progress_line() as on_progress:
-        result = explain(network, given, on_progress=on_progress, **settings)
-    states = [network.variables.find_state(v, state) for v, state in enumerate(result.assignment.values())]
-    click.echo(f"{task}\n{' '.join(map(str, [len(states), *states]))}")
+        result = explain(network, given, over=over, on_progress=on_progress, **settings)
+    if result.status != "optimal":
+        note(f"not proved optimal: ln P may be up to {result.gap:.6f} higher")
+    solution: list[float] = [len(result.assignment)]
+    for name, label in result.assignment.items():
+        variable = network.variables.find_variable(name)
+        solution += [variable] * (over is not None) + [network.variables.find_state(variable, label)]
+    return solution
+
+
+def _sums(network: Network, given: list[Any], task: str, settings: dict[str, Any]) -> list[float]:
+    result = beliefs(network, given, of=[] if task == "PR" else None, **settings)
+    if result.status != "exact":
+        note("the answer is approximate")
+    if task == "PR":
+        return [result.log_evidence / math.log(10)]
+    return [len(network), *(number for belief in result.beliefs.values() for number in (len(belief), *belief.values()))]

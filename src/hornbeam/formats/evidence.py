@@ -40,3 +40,8 @@ def load_evidence(path: str | PathLike[str], network: Network) -> list[tuple[str
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return findings
+
+
+def load_query(path: str | PathLike[str], network: Network) -> list[str]:
+    """The names of the variables in a UAI query file."""
+    return uai.read_query(Source.read(Path(path)), network.variables)

@@ -43,7 +43,7 @@ class _Numbers:
         whole = ints(count)
         taken, self.total = sized(uai.take_whole, count)(values, least, most, whole)
         if taken < count:
-            limits = f"from {least} to {most:,}" if least else "that is not negative"
+            limits = f"from {least} to {most:,}" if most < 2**31 else "that is not negative"
             raise self.error(place + taken, f"{what} must be a whole number {limits}, not {values[taken]:g}")
         return whole
 
@@ -114,3 +114,12 @@ def read_evidence(source: Source, variables: Variables) -> list[tuple[str, str]]
             raise numbers.error(place + 1, f"variable {name!r} has no state {state}: it has {len(labels)}, from 0")
         findings.append((name, labels[state]))
     return findings
+
+
+def read_query(source: Source, variables: Variables) -> list[str]:
+    """`q` and then q positions of variables."""
+    numbers = _Numbers(source, 0)
+    count = numbers.count(0, "query variables")
+    if len(numbers.values) != count + 1:
+        raise numbers.error(0, "a UAI query is a count q, then q variables")
+    return [variables.names[v] for v in numbers.whole(1, count, "a query variable", 0, len(variables) - 1).tolist()]

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Floats, ranges, starts
+from hornbeam._kernels.arrays import Flags, Floats, ranges
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError
+from hornbeam.model.factors import with_factors
 from hornbeam.model.network import Network
 from hornbeam.model.tables import costs_of
 from hornbeam.model.variables import Variables, loose_matches
@@ -68,13 +69,13 @@ class Evidence:
         """The graph with one more factor for each weighted variable."""
         if not self.weighted:
             return graph
-        weighted = np.fromiter(self.weighted, np.int64)
-        return graph._replace(
-            scope_start=np.append(graph.scope_start, len(graph.scopes) + 1 + np.arange(len(weighted))),
-            scopes=np.append(graph.scopes, weighted),
-            table_start=np.append(graph.table_start, len(graph.costs) + starts(graph.sizes[weighted])[1:]),
-            costs=np.concatenate([graph.costs, *self.weighted.values()]),
-        )
+        return with_factors(graph, [[variable] for variable in self.weighted], list(self.weighted.values()))
+
+    def supposing(self, variable: int, state: int) -> "Evidence":
+        """With one more finding, as a likelihood, so that the same variables count as observed."""
+        evidence = Evidence(self.variables, self.observed, dict(self.weighted))
+        evidence._allow(variable, [state])
+        return evidence
 
     def _add(self, variable: int, value: object) -> None:
         if isinstance(value, str):

@@ -104,8 +104,16 @@ class Variables:
     def states(self, variable: int) -> Sequence[str]:
         return self._states[variable]
 
-    def label(self, variable: int, state: int) -> str:
-        return self._states[variable][state]
+    @cached_property
+    def labelled(self) -> list[tuple[str, Sequence[str]]]:
+        """Each variable's name and states."""
+        return [(name, self.states(variable)) for variable, name in enumerate(self.names)]
+
+    def assignment(self, states: list[int], shown: list[int] | None = None) -> dict[str, str]:
+        """Name to label, for the variables shown or else for all."""
+        if shown is not None:
+            return {self.names[variable]: self.states(variable)[states[variable]] for variable in shown}
+        return {name: labels[state] for (name, labels), state in zip(self.labelled, states, strict=True)}
 
     def exact_variable(self, name: str) -> int | None:
         return self._positions.get(name)
@@ -150,8 +158,8 @@ class NumberedVariables(Variables):
     def states(self, variable: int) -> Sequence[str]:
         return Numerals(self.sizes[variable])
 
-    def label(self, variable: int, state: int) -> str:
-        return str(state)
+    def assignment(self, states: list[int], shown: list[int] | None = None) -> dict[str, str]:
+        return super().assignment(states, shown) if shown else dict(zip(self.names, map(str, states), strict=True))
 
     def exact_variable(self, name: str) -> int | None:
         return _numeral(name, len(self.sizes))

@@ -1,32 +1,45 @@
 """Explanations, and how good they are known to be."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
 
 from hornbeam._kernels.arrays import Ints
 from hornbeam.model.variables import Variables
-from hornbeam.results.tabular import MOST_ROWS, Tabular
+from hornbeam.results.tabular import MOST_ROWS, Tabular, probability
+
+_STOPS = {
+    "gap": "the gap was small enough",
+    "time": "time ran out",
+    "work": "the work limit was reached",
+    "interrupt": "it was interrupted",
+    "exhaustion": "the method had nothing more to try",
+}
 
 
 class Assignment(Mapping[str, str]):
-    """Variable name to state. Labels are looked up on demand, so a large one costs nothing until it is read."""
+    """Variable name to state. Labels are looked up on first use, so a large one costs nothing until it is read."""
 
-    def __init__(self, variables: Variables, states: Ints) -> None:
-        self._variables, self._states = variables, states
+    def __init__(self, variables: Variables, states: Ints, shown: list[int] | None = None) -> None:
+        self._variables, self._states, self._shown = variables, states, shown
+        self._labels: dict[str, str] | None = None
+
+    def _by_name(self) -> dict[str, str]:
+        if self._labels is None:
+            self._labels = self._variables.assignment(self._states.tolist(), self._shown)
+        return self._labels
 
     def __getitem__(self, name: str) -> str:
-        variable = self._variables.exact_variable(name) if isinstance(name, str) else None
-        if variable is None:
-            raise KeyError(name)
-        return self._variables.label(variable, self._states.item(variable))
+        return (self._labels or self._by_name())[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._variables.names)
+        return iter(self._by_name())
 
     def __len__(self) -> int:
-        return len(self._states)
+        return len(self._states if self._shown is None else self._shown)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name!r}: {state!r}" for name, state in islice(self.items(), MOST_ROWS))
@@ -35,7 +48,7 @@ class Assignment(Mapping[str, str]):
 
 @dataclass(frozen=True)
 class Explanation:
-    """A state for every variable. `log_probability` is ln P(assignment, evidence)."""
+    """States of the variables explained. `log_probability` is ln P(assignment, evidence)."""
 
     assignment: Mapping[str, str]
     log_probability: float
@@ -53,12 +66,13 @@ class Progress:
 @dataclass(frozen=True, repr=False)
 class ExplainResult(Tabular):
     status: Literal["optimal", "best-found"]
-    explanations: tuple[Explanation, ...]
+    explanations: tuple[Explanation, ...]  # best first
     log_upper_bound: float
     method: str
     seconds: float
-    stopped_by: Literal["proof", "gap", "time", "work", "memory", "interrupt"]
+    stopped_by: Literal["proof", "gap", "time", "work", "interrupt", "exhaustion"]
     given: frozenset[str]  # the variables that have a finding
+    _find_log_evidence: Callable[[], float | None] = field(compare=False)
 
     @property
     def assignment(self) -> Mapping[str, str]:
@@ -70,34 +84,53 @@ class ExplainResult(Tabular):
 
     @property
     def gap(self) -> float:
-        """No explanation is more than exp(gap) times as probable as this one."""
+        """No explanation is more than exp(gap) times as probable as the first."""
         return self.log_upper_bound - self.log_probability
+
+    @cached_property
+    def log_evidence(self) -> float | None:
+        """ln P(evidence), worked out on first use; None unless that is cheap."""
+        return self._find_log_evidence()
+
+    @property
+    def probabilities(self) -> tuple[float, ...] | None:
+        """Of each explanation given the evidence, where `log_evidence` is known."""
+        if self.log_evidence is None:
+            return None
+        return tuple(math.exp(min(found.log_probability - self.log_evidence, 0)) for found in self.explanations)
 
     def to_dict(self) -> dict[str, Any]:
         """The command line's JSON."""
-        return {
-            "status": self.status,
-            "explanations": [
-                {"assignment": dict(found.assignment), "log_probability": found.log_probability}
-                for found in self.explanations
-            ],
-            "log_upper_bound": self.log_upper_bound,
-            "gap": self.gap,
-            "method": self.method,
-            "stopped_by": self.stopped_by,
-            "seconds": self.seconds,
-        }
+        explanations: list[dict[str, Any]] = [
+            {"assignment": dict(found.assignment), "log_probability": found.log_probability}
+            for found in self.explanations
+        ]
+        for explanation, value in zip(explanations, self.probabilities or (), strict=False):
+            explanation["probability"] = value
+        rest = ("log_upper_bound", "gap", "log_evidence", "method", "stopped_by", "seconds")
+        return {"status": self.status, "explanations": explanations} | {name: getattr(self, name) for name in rest}
 
     def headline(self) -> str:
-        value = f"ln P(explanation, evidence) = {self.log_probability:.6f}"
+        lines = []
+        for place, found in enumerate(self.explanations[:MOST_ROWS]):
+            rank = f"#{place + 1}  " * (len(self.explanations) > 1)
+            given = (
+                f"   P(explanation | evidence) = {probability(self.probabilities[place])}" if self.probabilities else ""
+            )
+            lines.append(f"{rank}ln P(explanation, evidence) = {found.log_probability:z.6f}{given}")
         if self.status == "optimal":
-            return f"{value}\noptimal: proved by {self.method} in {self.seconds:.3f} s"
-        return (
-            f"{value}\nbest-found: by {self.method}, stopped by {self.stopped_by} after {self.seconds:.3f} s\n"
-            f"no explanation is above {self.log_upper_bound:.6f} (gap {self.gap:.6f})"
-        )
+            lines.append(f"optimal: proved by {self.method} in {self.seconds:.3f} s")
+        else:
+            lines.append(
+                f"best-found: by {self.method}; stopped after {self.seconds:.3f} s, as {_STOPS[self.stopped_by]}"
+            )
+            lines.append(f"no explanation has ln P above {self.log_upper_bound:z.6f} (gap {self.gap:.6f})")
+        return "\n".join(lines)
 
     def rows(self) -> Iterator[Sequence[str]]:
-        yield "variable", "state", ""
+        """A runner-up shows only the states in which it differs from the first."""
+        others = [found.assignment for found in self.explanations[1:MOST_ROWS]]
+        yield "variable", "#1" if others else "state", *(f"#{place + 2}" for place in range(len(others))), ""
         for name, state in self.assignment.items():
-            yield name, state, "(given)" if name in self.given else ""
+            differences = ("." if other[name] == state else other[name] for other in others)
+            yield name, state, *differences, "(given)" if name in self.given else ""

@@ -39,3 +39,11 @@ class Tabular:
             for place, row in enumerate(self._some_rows())
         )
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table><pre>{html.escape(self.headline())}</pre>"
+
+
+def probability(value: float) -> str:
+    return f"{value:.6f}" if value >= 1e-4 or value == 0 else f"{value:.2e}"
+
+
+def bar(share: float) -> str:
+    return "#" * round(20 * share)

@@ -17,6 +17,10 @@ from hornbeam.work import SLICE
 LARGEST_TABLE = 2048
 
 
+def _units(entries: int) -> int:
+    return int(math.log2(entries) * blocks.UNITS_PER_BIT)
+
+
 def empty_block(sizes: Ints, factors: int, members: int) -> blocks.Block:
     return blocks.Block(
         units=np.ceil(np.log2(sizes) * blocks.UNITS_PER_BIT).astype(np.int64),
@@ -45,6 +49,7 @@ class Chain:
         self._plan = empty_plan(graph.sizes, factors, block_size, axes)
         self._scratch = empty_scratch(self._plan, int(np.sort(graph.sizes)[::-1][:block_size].sum()))
         self._block = empty_block(graph.sizes, factors, block_size)
+        self._arrays = self._graph, incidence, self._block, self._plan, self._scratch, self._chance
         self.adopt(graph)
 
     @staticmethod
@@ -70,6 +75,9 @@ class Chain:
         self._penalty = min(max(self._penalty, self._least_penalty), 1000 * self._least_penalty)
         self._graph.costs[self._zeros] = self._penalty
 
+    def forbid_zeros(self) -> None:
+        self._graph.costs[self._zeros] = np.inf
+
     def gaps(self, shares: list[float]) -> list[float]:
         """After sweeps: quantiles, over the variables, of what the cheapest change for the worse costs."""
         costs, first_states = self._fields.costs, self._fields.state_start[:-1]
@@ -88,9 +96,15 @@ class Chain:
 
     def move_blocks(self, size: int, table_limit: int, temperature: float) -> Iterator[int]:
         """As many blocks as would hold each variable once."""
-        count, limit = len(self.states), int(math.log2(table_limit) * blocks.UNITS_PER_BIT)
+        count, limit = len(self.states), _units(table_limit)
         batch = max(SLICE * count // (200 * len(self._graph.scopes)), size)
-        arrays = self._graph, self._incidence, self._block, self._plan, self._scratch, self._chance, self.states
         for first in range(0, count, batch):
             visits = min(batch, count - first)
-            yield compiled(blocks.move_blocks)(*arrays, min(size, count), limit, temperature, visits) * 3 // 4
+            yield (
+                compiled(blocks.move_blocks)(*self._arrays, self.states, min(size, count), limit, temperature, visits)
+                * 3
+                // 4
+            )
+
+    def resample_block(self, size: int, table_limit: int) -> int:
+        return compiled(blocks.resample_block)(*self._arrays, self.states, size, _units(table_limit))

@@ -2,20 +2,27 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar, overload
 
 from hornbeam._kernels.jit import clock
+from hornbeam.errors import NoAnswerError
 from hornbeam.solvers.board import Board, Engine
 
 Limit = Literal["time", "work", "interrupt"]
+Result = TypeVar("Result")
 _WATCH_SECONDS = 0.05
+_WORK_PER_SECOND = 5e8  # what even a slow machine manages
 
 
-class LimitReachedError(Exception):
+class LimitReachedError(NoAnswerError):
+    """Reaches the user only from a query that has no answer before it is finished."""
+
     def __init__(self, limit: Limit) -> None:
+        super().__init__(f"the answer was not finished within the limit of {limit}")
         self.limit = limit
 
 
@@ -30,17 +37,46 @@ class Budget:
     def elapsed(self) -> float:
         return clock() - self.started
 
-    def check(self) -> None:
-        if self.spent >= self.work:
-            raise LimitReachedError("work")
-        if self.elapsed >= self.seconds:
-            raise LimitReachedError("time")
+    @property
+    def kind(self) -> Limit:
+        """The limit that will probably come first."""
+        return "work" if self.work <= self.seconds * _WORK_PER_SECOND else "time"
 
-    def run(self, task: Iterator[int], after_slice: Callable[[], None] = lambda: None) -> None:
-        """Run a task to its end, unless a limit comes first."""
-        for work in task:
-            self.spent += work
-            after_slice()
+    @property
+    def allowance(self) -> float:
+        """The work that is left, reckoned without the clock so that choices made from it repeat."""
+        return max(min(self.work, self.seconds * _WORK_PER_SECOND) - self.spent, 0)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.spent >= self.work or self.elapsed >= self.seconds
+
+    def check(self) -> None:
+        if self.exhausted:
+            raise LimitReachedError("work" if self.spent >= self.work else "time")
+
+    @contextmanager
+    def part(self, share: float) -> Iterator["Budget"]:
+        """A budget for one stage, out of what is left."""
+        stage = Budget(share * (self.seconds - self.elapsed), share * (self.work - self.spent))
+        try:
+            yield stage
+        finally:
+            self.spent += stage.spent
+
+    @overload
+    def run(self, task: Generator[int, None, Result], after_slice: Callable[[], None] | None = None) -> Result: ...
+    @overload
+    def run(self, task: Iterator[int], after_slice: Callable[[], None] | None = None) -> object: ...
+    def run(self, task: Iterator[int], after_slice: Callable[[], None] | None = None) -> object:
+        """Run a task to its end and return its result, unless a limit comes first."""
+        while True:
+            try:
+                self.spent += next(task)
+            except StopIteration as done:
+                return done.value
+            if after_slice:
+                after_slice()
             self.check()
 
 

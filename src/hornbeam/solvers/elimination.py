@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Ints, filled, ints, lengths
-from hornbeam._kernels.eliminate import decode, run_plan
+from hornbeam._kernels.arrays import Floats, Ints, filled, ints, lengths, ranges, starts
+from hornbeam._kernels.decode import decode
+from hornbeam._kernels.eliminate import run_plan
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.plan import CLAMPED, STEP, STEPS, Plan, clamp_inputs, make_plan
 from hornbeam._kernels.tiles import TILE_ROWS, Scratch
 from hornbeam.work import SLICE
 
-WORK_PER_CELL = 3
+WORK_PER_CELL, WORK_PER_SUMMED_CELL = 3, 10
 
 
 def empty_plan(sizes: Ints, inputs: int, steps: int, axes: int) -> Plan:
@@ -77,6 +79,20 @@ class Schedule:
         self.cells = int(self.rows @ graph.sizes[self.plan.step_variable[: self.steps]])
         self.bytes, self.work = 8 * int(self.offsets[-1]), WORK_PER_CELL * self.cells
 
+    @cached_property
+    def scratch(self) -> Scratch:
+        return empty_scratch(self.plan, self.plan.bias_start[self.steps])
+
+    @cached_property
+    def step_states(self) -> Ints:
+        """For each item of the bias, its place in an array with an item for each state of each variable."""
+        variables = self.plan.step_variable[: self.steps]
+        return ranges(starts(self.graph.sizes)[variables], self.graph.sizes[variables])
+
+    @cached_property
+    def clamped(self) -> Ints:
+        return np.flatnonzero(self.plan.position == CLAMPED)
+
     @property
     def exact(self) -> bool:
         return self.steps == len(self.order)
@@ -90,14 +106,14 @@ class Schedule:
 class Elimination(Schedule):
     """Elimination on costs. With split buckets, the result is a lower bound on the cost."""
 
-    _allocated = False
+    @cached_property
+    def values(self) -> Floats:
+        values = np.empty(self.offsets[-1])
+        values[: len(self.graph.costs)] = self.graph.costs
+        return values
 
     def run(self, *, summed: int = 0, clamped_states: Ints | None = None) -> Iterator[int]:
         """Sum out the first `summed` variables, and minimise the others out."""
-        if not self._allocated:
-            self.values, self._allocated = np.empty(self.offsets[-1]), True
-            self.values[: len(self.graph.costs)] = self.graph.costs
-            self.scratch = empty_scratch(self.plan, self.plan.bias_start[self.steps])
         if clamped_states is not None:
             sized(clamp_inputs, len(self.graph.scopes))(self.graph, clamped_states, self.plan)
         run = sized(run_plan, 2 * self.cells + 50 * self.steps)

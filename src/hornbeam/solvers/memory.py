@@ -89,6 +89,9 @@ class Memory:
                 f"this model needs {format_size(size)} to work in, past the cap of {format_size(self.cap)}"
             )
 
+    def too_wide(self) -> NoAnswerError:
+        return NoAnswerError(f"this model is too wide for that method within {format_size(self.cap)} of memory")
+
     def release(self, size: int) -> None:
         with self._lock:
             self._reserved -= size

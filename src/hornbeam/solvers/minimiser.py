@@ -7,33 +7,29 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Flags, Ints, ints
 from hornbeam._kernels.graph import FactorGraph
-from hornbeam.errors import NoAnswerError
 from hornbeam.solvers.annealing import Annealer
 from hornbeam.solvers.board import Best, Board, Engine
 from hornbeam.solvers.buckets import Buckets
 from hornbeam.solvers.chain import Chain
-from hornbeam.solvers.driver import Budget, Limit, LimitReachedError, run_engines
+from hornbeam.solvers.driver import Budget, run_engines
 from hornbeam.solvers.elimination import Elimination
-from hornbeam.solvers.memory import Memory, format_size
+from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.options import Options
-from hornbeam.solvers.reduction import Reduction
+from hornbeam.solvers.reduction import Reduction, least_possible_cost
 from hornbeam.solvers.search import Search
-from hornbeam.structure.ordering import greedy_order
+from hornbeam.solvers.solver import Solver
+from hornbeam.structure.ordering import exact_order
 from hornbeam.work import finish
 
 METHODS = ("auto", "elimination", "annealing", "search")
 ROW_LIMIT = 512  # the largest table that collapsing may leave
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
-_WIDEST = 2**31
 
 
-class Minimiser:
-    """After `run`, however it ended, `cost` and `bound` say how far it got."""
-
+class Minimiser(Solver):
     def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
         self._allowed, self._method, self._options = allowed, method, options
         self._board = Board(graph, options.new_memory(), gap)
-        self.limit: Limit | None = None
 
     @property
     def cost(self) -> float:
@@ -54,28 +50,25 @@ class Minimiser:
         return self._reduction.lift(self._board.best.states)
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
+        super().run(budget, watch)
         board = self._board
-        board.memory.require(Reduction.bytes_needed(board.graph))
-        self._reduction = reduction = Reduction(board.graph, self._allowed)
-        try:
-            try:
-                budget.run(self._reduce(board.memory), watch)
-            finally:
-                board.graph = reduction.graph
-            if not reduction.settled:
-                threads = self._options.thread_count()
-                run_engines(board, self._engines(threads), budget, threads, watch)
-        except LimitReachedError as reached:
-            self.limit = reached.limit
-        except KeyboardInterrupt:
-            if board.cost == math.inf:
-                raise
-            self.limit = "interrupt"
-        if reduction.settled:
+        if self._reduction.settled:
             board.best = Best(ints(0), board.graph.constant, "elimination")
             board.raise_bound(board.graph.constant, "elimination")
         elif board.cost == math.inf or board.bound == -math.inf:
             self._make_do()
+
+    def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
+        board = self._board
+        board.memory.require(Reduction.bytes_needed(board.graph))
+        self._reduction = Reduction(board.graph, self._allowed)
+        try:
+            budget.run(self._reduce(board.memory), watch)
+        finally:
+            board.graph = self._reduction.graph
+        if not self._reduction.settled:
+            threads = self._options.thread_count()
+            run_engines(board, self._engines(threads), budget, threads, watch)
 
     def _reduce(self, memory: Memory) -> Iterator[int]:
         reduction = self._reduction
@@ -83,9 +76,9 @@ class Minimiser:
         if not reduction.settled:
             yield from reduction.collapse(ROW_LIMIT, memory)
         if self._method == "elimination" and not reduction.settled:
-            order = yield from greedy_order(reduction.graph, _WIDEST, complete=False)
-            if len(order.variables) < reduction.graph.variable_count or not memory.reserve(8 * int(order.rows.sum())):
-                raise NoAnswerError(f"this model is too wide for exact elimination within {format_size(memory.cap)}")
+            order = yield from exact_order(reduction.graph)
+            if not order or not memory.reserve(8 * int(order.rows.sum())):
+                raise memory.too_wide()
             yield from reduction.eliminate(Elimination(reduction.graph, order.variables))
 
     def _engines(self, threads: int) -> list[Engine]:
@@ -98,7 +91,7 @@ class Minimiser:
     def _make_do(self) -> None:
         """When a limit came before the engines had anything: a greedy solution, and the plainest bound."""
         board, graph = self._board, self._board.graph
-        board.raise_bound(graph.constant + np.minimum.reduceat(graph.costs, graph.table_start[:-1]).sum(), Search.name)
+        board.raise_bound(least_possible_cost(graph), Search.name)
         if not board.best:
             chain = Chain(graph, board.incidence, np.random.default_rng(self._options.seed), 0)
             finish(chain.sweep(np.zeros(3)))

@@ -14,6 +14,8 @@ MAX_THREADS = 1024
 
 
 def check_number(what: str, value: object, least: float, *, whole: bool = False, most: float = math.inf) -> None:
+    if type(value) is int and least <= value <= most:  # asking the abstract classes is slow
+        return
     if (
         not isinstance(value, Integral if whole else Real)
         or isinstance(value, bool)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from hornbeam._kernels import prune, substitute
-from hornbeam._kernels.arrays import Flags, Ints, filled, ints, lengths, starts
+from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, ranges, starts
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.substitute import ELIMINATED, FIXED, Merging, Substitution
@@ -19,13 +20,53 @@ _VISITS_PER_SLOT = 12
 _SMALL = 3000  # pruning a graph with fewer items than this takes longer than eliminating it
 
 
-class Reduction:
-    """`graph` is what is left of the one given. Its constant is `inf` once no solution is possible."""
+def least_possible_cost(graph: FactorGraph) -> float:
+    """The plainest bound: every table at its least."""
+    return graph.constant + float(np.minimum.reduceat(graph.costs, graph.table_start[:-1]).sum())
 
-    def __init__(self, graph: FactorGraph, allowed: Flags) -> None:
-        self.graph = graph
+
+@dataclass(frozen=True)
+class _Renaming:
+    substitution: Substitution
+    new_sizes: Ints
+
+    def __call__(self, new_states: Ints) -> Ints:
+        states = ints(len(self.substitution.owner))
+        sized(substitute.lift, len(states))(self.substitution, new_states, states)
+        return states
+
+    def lift_rows(self, new_states: Ints) -> Ints:
+        owner, state_start, old_state = self.substitution
+        places = np.tile(state_start[:-1], (len(new_states), 1))
+        places[:, owner >= 0] += new_states[:, owner[owner >= 0]]
+        return old_state[places]
+
+    def lift_marginals(self, new_marginals: Floats) -> Floats:
+        owner, state_start, old_state = self.substitution
+        first, owners = state_start[:-1][owner >= 0], owner[owner >= 0]
+        marginals, counts, fixed = np.zeros(state_start[-1]), self.new_sizes[owners], state_start[:-1][owner < 0]
+        places = first.repeat(counts) + old_state[ranges(first, counts)]
+        marginals[places] = new_marginals[ranges(starts(self.new_sizes)[owners], counts)]
+        marginals[fixed + old_state[fixed]] = 1
+        return marginals
+
+
+class Reduction:
+    """`graph` is what is left of the one given. Its constant is `inf` once no solution is possible.
+
+    `needed` is for sums: it flags the variables that are asked about, and those irrelevant to them are dropped.
+    """
+
+    def __init__(self, graph: FactorGraph, allowed: Flags, *, needed: Flags | None = None) -> None:
+        self.graph, self._needed = graph, needed
         self._lifts: list[Callable[[Ints], Ints]] = []
         self._restrict(allowed, starts(graph.sizes), np.zeros(len(graph.scopes), np.bool_), None)
+
+    @property
+    def needed(self) -> Flags:
+        """Which of the remaining variables are asked about."""
+        assert self._needed is not None
+        return self._needed
 
     @staticmethod
     def bytes_needed(graph: FactorGraph) -> int:
@@ -41,7 +82,31 @@ class Reduction:
             states = step(states)
         return states
 
-    def prune(self, dominance: bool = True) -> Iterator[int]:
+    def lift_rows(self, states: Ints) -> Ints:
+        """As `lift` for each row, if nothing has been eliminated."""
+        for step in self._renamings():
+            states = step.lift_rows(states)
+        return states
+
+    def lift_marginals(self, marginals: Floats) -> Floats:
+        """From one probability for each remaining state to one for each original state, if nothing was eliminated."""
+        for step in self._renamings():
+            marginals = step.lift_marginals(marginals)
+        return marginals
+
+    def _renamings(self) -> list[_Renaming]:
+        renamings = [step for step in reversed(self._lifts) if isinstance(step, _Renaming)]
+        assert len(renamings) == len(self._lifts)
+        return renamings
+
+    def prune_fully(self) -> Iterator[int]:
+        """Prune while it pays, keeping every possible solution."""
+        before = math.inf
+        while not self.settled and len(self.graph.costs) < 0.7 * before:
+            before = len(self.graph.costs)
+            yield from self.prune(dominance=False)
+
+    def prune(self, *, dominance: bool = True) -> Iterator[int]:
         """Drop useless states, variables that a table ignores, and all but one of variables that fix each other."""
         graph, incidence, state_start = self.graph, incidence_of(self.graph), starts(self.graph.sizes)
         pruning = prune.Pruning(
@@ -86,8 +151,8 @@ class Reduction:
                 return
             row_limit = max(row_limit // 8, 1)
 
-    def eliminate(self, elimination: Elimination) -> Iterator[int]:
-        yield from elimination.run()
+    def eliminate(self, elimination: Elimination, *, summed: bool = False) -> Iterator[int]:
+        yield from elimination.run(summed=summed * len(elimination.order))
         graph = self.graph
         kept = np.flatnonzero(elimination.plan.position >= len(elimination.order))
 
@@ -107,6 +172,7 @@ class Reduction:
                 kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost()
             )
         self._lifts.append(lift)
+        self._needed = None if self._needed is None else self._needed[kept]
         yield 5 * self.graph.extent
 
     def _restrict(self, alive: Flags, state_start: Ints, ignored: Flags, incidence: Incidence | None) -> None:
@@ -116,19 +182,29 @@ class Reduction:
         if not counts.all():
             self.graph = graph._replace(constant=math.inf)
             return
-        if incidence is None:
-            substitution.owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, FIXED)
-        else:
+        owner = substitution.owner
+        if incidence is not None:
             stack = ints(count + int(counts.max()))
             sized(substitute.merge_twins, graph.extent)(graph, incidence, substitution, counts, stack)
-        self.graph = _substituted(graph, substitution, ignored, counts[counts > 1])
+        else:
+            barren = np.zeros(count, np.bool_)
+            if self._needed is not None:
+                graph = _flag_barren(graph, self._needed | (counts < graph.sizes), barren)
+            counts[barren] = 0
+            owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, np.where(barren, ELIMINATED, FIXED))
+        sizes = counts[counts > 1]
+        self.graph = _substituted(graph, substitution, ignored, sizes)
+        self._lifts.append(_Renaming(substitution, sizes))
+        if self._needed is not None:
+            self._needed = np.bincount(owner[self._needed & (owner >= 0)], minlength=len(sizes)) > 0
 
-        def lift(new_states: Ints) -> Ints:
-            states = ints(count)
-            sized(substitute.lift, count)(substitution, new_states, states)
-            return states
 
-        self._lifts.append(lift)
+def _flag_barren(graph: FactorGraph, needed: Flags, barren: Flags) -> FactorGraph:
+    """Returns the graph with the constants that the barren variables' tables sum to."""
+    incidence, gone = incidence_of(graph), np.zeros(graph.factor_count, np.bool_)
+    find, stack = sized(prune.find_barren, 3 * graph.extent), ints(graph.variable_count + 1)
+    constant = find(graph, incidence, needed, lengths(incidence.start), stack, barren, gone)
+    return graph._replace(constant=graph.constant + float(constant))
 
 
 def _substituted(graph: FactorGraph, substitution: Substitution, ignored: Flags, sizes: Ints) -> FactorGraph:

@@ -63,7 +63,7 @@ class Shifter:
         return self._base + int(units) / self.scale if units < self._past_all else math.inf
 
     def units_of(self, cost: float) -> int:
-        return int(min((cost - self._base) * self.scale, self._past_all))
+        return int(min(max(cost - self._base, 0) * self.scale, self._past_all))
 
     def take_work(self) -> int:
         work, self.lists.registers[WORK] = int(self.lists.registers[WORK]), 0

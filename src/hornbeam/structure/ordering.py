@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam._kernels import order as kernels
-from hornbeam._kernels.arrays import Floats, Ints, filled, ints, lengths
+from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, starts
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
+from hornbeam.structure.incidence import factor_of_slot
 from hornbeam.work import SLICE
+
+_WIDEST = 2**31
+_MOST_ATTEMPTS = 16
 
 
 class Order(NamedTuple):
@@ -23,17 +27,28 @@ class Order(NamedTuple):
 
 
 def greedy_order(
-    graph: FactorGraph, row_limit: float, *, complete: bool, jitter: Floats | None = None
+    graph: FactorGraph,
+    row_limit: float,
+    *,
+    complete: bool,
+    clamped: Flags | None = None,
+    last: Flags | None = None,
+    jitter: Floats | None = None,
 ) -> Generator[int, None, Order]:
     """Order the variables whose tables stay within the limit, or no larger than one that already holds them.
 
-    If `complete`, the others are ordered too. Yields the work done, as all long computations do.
+    If `complete`, the others are ordered too. `clamped` variables are left out, and `last` ones follow all the rest.
     """
-    count, arities = graph.variable_count, lengths(graph.scope_start)
-    bits = np.log2(graph.sizes)
-    allowed_bits = np.zeros(count)
-    np.maximum.at(allowed_bits, graph.scopes, np.log2(lengths(graph.table_start)).repeat(arities))
+    count, bits, slot_factor = graph.variable_count, np.log2(graph.sizes), factor_of_slot(graph)
+    if clamped is not None:
+        free = ~clamped[graph.scopes]
+        slot_factor = slot_factor[free]
+        scope_start = starts(np.bincount(slot_factor, minlength=graph.factor_count))
+        graph = graph._replace(scope_start=scope_start, scopes=graph.scopes[free])
+    allowed_bits, arities = np.zeros(count), lengths(graph.scope_start)
+    np.maximum.at(allowed_bits, graph.scopes, np.bincount(slot_factor, bits[graph.scopes])[slot_factor])
     allowed_bits = np.maximum(allowed_bits - bits, math.log2(row_limit))
+    delay = np.zeros(count) if last is None else np.where(last, kernels.LATE, 0.0)
     links = int(arities @ arities) + int(count * math.log2(row_limit)) + 64
     status = kernels.FULL
     while status == kernels.FULL:
@@ -41,6 +56,7 @@ def greedy_order(
             bits=bits,
             allowed_bits=allowed_bits,
             jitter=np.ones(count) if jitter is None else jitter,
+            delay=delay,
             neighbour_bits=np.zeros(count),
             first_link=filled(count, -1),
             next_link=ints(links),
@@ -61,5 +77,27 @@ def greedy_order(
             yield int(ordering.registers[kernels.WORK]) - done
             done = int(ordering.registers[kernels.WORK])
         links *= 3
-    ordered = ordering.registers[kernels.ORDERED]
-    return Order(ordering.order[:ordered], np.exp2(ordering.left_bits[:ordered]).round())
+    variables = ordering.order[: ordering.registers[kernels.ORDERED]]
+    rows = np.exp2(ordering.left_bits[: len(variables)]).round()
+    return (
+        Order(variables, rows) if clamped is None else Order(variables[~clamped[variables]], rows[~clamped[variables]])
+    )
+
+
+def exact_order(
+    graph: FactorGraph, *, clamped: Flags | None = None, last: Flags | None = None
+) -> Generator[int, None, Order | None]:
+    """The cheapest of several whole orders, tried for a small part of what the best would cost. None if too wide."""
+    best, best_cells, spent, generator = None, math.inf, 0, None
+    free = graph.variable_count - (0 if clamped is None else int(clamped.sum()))
+    for attempt in range(_MOST_ATTEMPTS):
+        if attempt:
+            generator = generator or np.random.default_rng(0)
+        jitter = generator.lognormal(0, 0.3, graph.variable_count) if generator else None
+        order = yield from greedy_order(graph, _WIDEST, complete=False, clamped=clamped, last=last, jitter=jitter)
+        if len(order.variables) == free and order.cells(graph) < best_cells:
+            best, best_cells = order, order.cells(graph)
+        spent += 300 * len(graph.scopes) + 50_000
+        if spent > best_cells / 2 or (best is None and len(order.variables) < free - 40):
+            break
+    return best

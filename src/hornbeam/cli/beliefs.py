@@ -1,0 +1,23 @@
+"""`hornbeam beliefs`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from hornbeam.cli import options
+from hornbeam.cli.terminal import show
+from hornbeam.queries.beliefs import beliefs
+from hornbeam.solvers.posterior import METHODS
+
+
+@click.command("beliefs")
+@options.model_and_findings
+@options.names("--of", "Only this variable's belief.")
+@options.names("--joint", "Also the joint belief over this variable and the others so named.")
+@options.method(METHODS)
+@options.limits
+@options.json_flag
+def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
+    """Give each variable's posterior, and ln P(evidence)."""
+    show(beliefs(*options.read_inputs(model, findings, evidence), **settings))

@@ -1,0 +1,103 @@
+"""Posterior marginals, joint beliefs over a few variables, and the probability of the evidence."""
+
+import itertools
+import math
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Floats
+from hornbeam.errors import InputError
+from hornbeam.model.factors import with_factors
+from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.network import Network
+from hornbeam.model.tables import costs_of
+from hornbeam.queries.common import Names, check_method, find_variables, flags_of, impossible
+from hornbeam.results.beliefs import BeliefsResult
+from hornbeam.solvers.driver import Budget
+from hornbeam.solvers.options import Options
+from hornbeam.solvers.posterior import METHODS, Posterior, posterior_of, pruned_posterior
+
+MAX_JOINT_STATES = 4096
+
+
+def beliefs(
+    network: Network,
+    findings: Findings = None,
+    *,
+    of: Names | None = None,
+    joint: Names | None = None,
+    time_limit: float | None = None,
+    work: float | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    method: str = "auto",
+) -> BeliefsResult:
+    """The posterior of each variable given the findings, and ln P(evidence).
+
+    `of` limits the answer to some variables, which can make it much cheaper. `joint` names a few variables whose joint
+    posterior is wanted too. The answer is exact if that fits the limits, and otherwise labelled approximate.
+    """
+    options = Options(time_limit, work, memory, threads, seed)
+    budget = options.new_budget()
+    check_method(method, METHODS)
+    evidence = evidence_for(network, findings)
+    variables, shown = network.variables, None if of is None else find_variables(network, of)
+    together = [] if joint is None else find_variables(network, joint)
+    if together:
+        found = _with_joint(network, evidence, shown, together, method, options, budget)
+    else:
+        found = posterior_of(
+            network, evidence, None if shown is None else flags_of(network, shown), method, options, budget
+        )
+    if found.log_total == -math.inf:
+        raise impossible(network, evidence, options, budget)
+    marginals, joint_beliefs = np.minimum(found.marginals, 1), None
+    if together:
+        cases = itertools.product(*map(variables.states, together))
+        joint_beliefs = dict(zip(cases, marginals[variables.state_start[-1] :].tolist(), strict=True))
+    return BeliefsResult(
+        status="exact" if found.exact else "approximate",
+        beliefs=_by_name(network, marginals, shown),
+        log_evidence=found.log_total + 0.0,
+        method=found.method,
+        seconds=budget.elapsed,
+        joint_of=tuple([variables.names[variable] for variable in together]),
+        joint=joint_beliefs,
+    )
+
+
+def _by_name(network: Network, marginals: Floats, shown: list[int] | None) -> dict[str, dict[str, float]]:
+    variables = network.variables
+    if shown is not None:
+        first, labels = variables.state_start, variables.states
+        return {
+            variables.names[v]: dict(zip(labels(v), marginals[first[v] : first[v + 1]].tolist(), strict=True))
+            for v in shown
+        }
+    values = iter(marginals.tolist())
+    return {name: dict(zip(labels, values)) for name, labels in variables.labelled}  # noqa: B905
+
+
+def _with_joint(
+    network: Network,
+    evidence: Evidence,
+    shown: list[int] | None,
+    together: list[int],
+    method: str,
+    options: Options,
+    budget: Budget,
+) -> Posterior:
+    """Add one variable whose states are the joint states, so that every method can give its posterior."""
+    graph, shape = evidence.with_likelihoods(network.graph), network.variables.sizes[together].tolist()
+    size = math.prod(shape)
+    if size > MAX_JOINT_STATES:
+        raise InputError(f"the joint belief would have {size:,} states; the limit is {MAX_JOINT_STATES:,}")
+    parts = zip(np.unravel_index(np.arange(size), shape), shape, strict=True)
+    agreements = [costs_of(np.equal.outer(states, np.arange(count)).astype(float).ravel()) for states, count in parts]
+    graph = with_factors(
+        graph._replace(sizes=np.append(graph.sizes, size)), [[len(network), v] for v in together], agreements
+    )
+    needed = None if shown is None else np.append(flags_of(network, shown), True)
+    allowed = np.append(evidence.allowed_states(), np.ones(size, np.bool_))
+    return pruned_posterior(graph, allowed, needed, method, options, budget)

@@ -1,0 +1,44 @@
+"""What the queries share: checking a method, naming variables, and blaming findings."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags
+from hornbeam.errors import ImpossibleEvidenceError, InputError
+from hornbeam.model.findings import Evidence
+from hornbeam.model.network import Network
+from hornbeam.model.variables import listed, nearest
+from hornbeam.solvers.driver import Budget
+from hornbeam.solvers.feasibility import minimal_conflict
+from hornbeam.solvers.options import Options
+
+Names = str | Iterable[object]
+
+
+def check_method(method: str, methods: Sequence[str]) -> None:
+    if method not in methods:
+        raise InputError(f"there is no method {method!r}; {nearest(str(method), methods, 'methods')}")
+
+
+def find_variables(network: Network, names: Names) -> list[int]:
+    """Of one name or several, each once and in the order given."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(dict.fromkeys(network.variables.find_variable(str(name)) for name in (names if several else [names])))
+
+
+def flags_of(network: Network, variables: Iterable[int]) -> Flags:
+    flags = np.zeros(len(network), np.bool_)
+    flags[list(variables)] = True
+    return flags
+
+
+def impossible(network: Network, evidence: Evidence, options: Options, budget: Budget) -> ImpossibleEvidenceError:
+    """The error for evidence that is proved impossible, with the findings to blame."""
+    variables, minimal = minimal_conflict(network.graph, evidence.allowed_states(), options, budget)
+    names = sorted(network.names[variable] for variable in variables)
+    if not names:
+        return ImpossibleEvidenceError("the model gives every assignment probability zero, whatever the findings")
+    cause = "cannot hold" if len(names) == 1 else "cannot hold together"
+    doubt = "" if minimal else " (the limits left no room to check that all of them are needed)"
+    return ImpossibleEvidenceError(f"the evidence is impossible: the findings on {listed(names)} {cause}{doubt}", names)

@@ -1,0 +1,46 @@
+"""Seeded samples from the prior or the posterior."""
+
+import numpy as np
+
+from hornbeam.model.findings import Findings, evidence_for
+from hornbeam.model.network import Network
+from hornbeam.queries.common import impossible
+from hornbeam.results.samples import Samples
+from hornbeam.solvers.options import Options, check_number
+from hornbeam.solvers.sampling import ancestral, from_posterior
+
+
+def sample(
+    network: Network,
+    findings: Findings = None,
+    *,
+    count: int = 1,
+    time_limit: float | None = None,
+    work: float | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+) -> Samples:
+    """Draw states of all variables given the findings.
+
+    The samples are exact and independent from a Bayesian network's prior, and from any posterior where elimination
+    fits the limits. Otherwise they come from one Markov chain, and are labelled approximate.
+    """
+    options = Options(time_limit, work, memory, threads, seed)
+    budget, room = options.new_budget(), options.new_memory()
+    check_number("the number of samples", count, 1, whole=True)
+    evidence = evidence_for(network, findings)
+    room.require(24 * count * len(network))
+    states = np.empty((count, len(network)), np.int64, order="F")
+    method: str | None = "ancestral"
+    if network.directed and not evidence.given:
+        budget.run(ancestral(network.graph, states, np.random.default_rng(seed)))
+    else:
+        method = from_posterior(
+            evidence.with_likelihoods(network.graph), evidence.allowed_states(), states, room, options, budget
+        )
+    if method is None:
+        raise impossible(network, evidence, options, budget)
+    return Samples(
+        "approximate" if method == "block-gibbs" else "exact", states, method, budget.elapsed, network.variables
+    )

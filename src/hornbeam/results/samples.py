@@ -1,0 +1,50 @@
+"""Sampled states."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._kernels.arrays import Ints
+from hornbeam.model.variables import Variables
+from hornbeam.results.explanations import Assignment
+from hornbeam.results.tabular import Tabular
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Samples(Tabular):
+    """Iterating gives one assignment for each sample."""
+
+    status: Literal["exact", "approximate"]
+    positions: Ints  # a row for each sample, with the position of each variable's state
+    method: str
+    seconds: float
+    _variables: Variables
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __iter__(self) -> Iterator[Mapping[str, str]]:
+        return (Assignment(self._variables, row) for row in self.positions)
+
+    def __getitem__(self, place: int) -> Mapping[str, str]:
+        return Assignment(self._variables, self.positions[place])
+
+    def columns(self) -> dict[str, NDArray[np.str_]]:
+        """Each variable's sampled states, as a data frame's constructor takes them."""
+        labelled = zip(self._variables.labelled, self.positions.T, strict=True)
+        return {name: np.array(labels)[column] for (name, labels), column in labelled}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command line's JSON."""
+        return {"status": self.status, "samples": list(map(dict, self)), "method": self.method, "seconds": self.seconds}
+
+    def headline(self) -> str:
+        return f"{self.status}: {len(self):,} samples by {self.method} in {self.seconds:.3f} s"
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        yield self._variables.names
+        for assignment in self:
+            yield list(assignment.values())
