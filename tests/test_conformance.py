@@ -208,7 +208,7 @@ def test_samples_follow_the_posterior(exact, monkeypatch):
         chosen, _ = some_variables(network, joint)
         expected, seen = posterior(joint, chosen), np.zeros(network.graph.sizes[chosen])
         np.add.at(seen, tuple(found.positions[:, chosen].T), 1 / count if chosen else 1)
-        assert seen == pytest.approx(expected, abs=2.5 / math.sqrt(count))
+        assert seen == pytest.approx(expected, abs=(2.5 if exact else 4) / math.sqrt(count))  # a chain is correlated
 
 
 def test_separation_implies_independence_and_its_absence_dependence():
