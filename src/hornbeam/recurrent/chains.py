@@ -1,0 +1,142 @@
+"""The state of a network while it runs: one kind for each sweep kernel."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from hornbeam._kernels import dynamics, sweeps
+from hornbeam._kernels.arrays import Floats, Words, ints, starts
+from hornbeam._kernels.connections import Hypergraph, Lists
+from hornbeam._kernels.dynamics import LEAST, NOISE_QUANTILES, NOW
+from hornbeam._kernels.graph import total_cost
+from hornbeam._kernels.jit import compiled
+from hornbeam.recurrent.hypergraph import extent_of, outputs_for, states_for, tables_of
+from hornbeam.structure.incidence import incidence_of
+
+_LEVELS = (np.arange(NOISE_QUANTILES) + 0.5) / NOISE_QUANTILES
+# A unit flips with probability s(gain / T) under the first, and min(1, exp(gain / T)) under the second.
+BOLTZMANN_NOISE, METROPOLIS_NOISE = np.log(_LEVELS / (1 - _LEVELS)), np.log(_LEVELS)
+_ROUNDING = 1e-13
+
+
+class Chain(ABC):
+    sweep_work: int
+
+    def __init__(self, graph: Hypergraph) -> None:
+        self._graph, self._energy = graph, np.full(2, graph.constant)
+
+    @abstractmethod
+    def sweep(self, temperatures: Floats, energies: Floats) -> int:
+        """Sweep at each temperature and write the energies. Returns how many sweeps it made before coming to rest."""
+
+    @abstractmethod
+    def outputs(self) -> Floats:
+        """A copy of the outputs as they are now."""
+
+    @abstractmethod
+    def best(self) -> Floats:
+        """A copy of the 0/1 outputs that are this run's answer so far."""
+
+
+class DiscreteChain(Chain):
+    """Its answer is the state of least energy at the end of any sweep."""
+
+    @abstractmethod
+    def start(self, outputs: Floats) -> None:
+        """Begin a run from these 0/1 outputs."""
+
+    @abstractmethod
+    def gaps(self) -> Floats:
+        """The rise in energy from each single change."""
+
+
+class FlipChain(DiscreteChain):
+    """Free units, whose fields are kept up as they flip."""
+
+    def __init__(self, graph: Hypergraph, lists: Lists, noise: Floats, chance: Words) -> None:
+        super().__init__(graph)
+        self._lists, self._noise, self._chance = lists, noise, chance
+        self._tie = _ROUNDING * max(graph.weights.max(initial=0), -graph.weights.min(initial=0))
+        self.sweep_work = 3 * graph.unit_count + (extent_of(lists) - len(lists.matrix)) // 4 + len(lists.matrix) // 30
+
+    def start(self, outputs: Floats) -> None:
+        self._outputs, self._fields, self._best = np.zeros(len(outputs)), self._lists.bias.copy(), outputs.copy()
+        rise = compiled(dynamics.move_to)(self._lists, self._outputs, self._fields, self._best)
+        self._energy[[NOW, LEAST]] = self._graph.constant + rise
+
+    def sweep(self, temperatures: Floats, energies: Floats) -> int:
+        state = self._outputs, self._fields, self._best, self._energy
+        return compiled(dynamics.flip_units)(
+            self._lists, *state, self._noise, self._chance, self._tie, temperatures, energies
+        )
+
+    def outputs(self) -> Floats:
+        return self._outputs.copy()
+
+    def best(self) -> Floats:
+        return self._best.copy()
+
+    def gaps(self) -> Floats:
+        return self._fields * (2 * self._outputs - 1)
+
+
+class GroupChain(DiscreteChain):
+    """Softmax groups with one unit on, which are the variables of a factor graph."""
+
+    def __init__(self, graph: Hypergraph, chance: Words) -> None:
+        super().__init__(graph)
+        self._tables = tables = tables_of(graph)
+        self._incidence, self._chance = incidence_of(tables), chance
+        self._fields = sweeps.Fields(starts(tables.sizes), np.empty(tables.sizes.sum()), ints(tables.factor_count))
+        self.sweep_work = 4 * graph.unit_count + 10 * len(tables.scopes)
+
+    def start(self, outputs: Floats) -> None:
+        self._states = states_for(self._graph.block_start, outputs)
+        self._best = self._states.copy()
+        compiled(sweeps.measure_fields)(self._tables, self._incidence, self._fields, self._states)
+        self._energy[[NOW, LEAST]] = compiled(total_cost)(self._tables, self._states)
+
+    def sweep(self, temperatures: Floats, energies: Floats) -> int:
+        state = self._fields, self._states, self._best, self._energy
+        return compiled(dynamics.redraw_groups)(
+            self._tables, self._incidence, *state, self._chance, temperatures, energies
+        )
+
+    def outputs(self) -> Floats:
+        return outputs_for(self._graph.block_start, self._states)
+
+    def best(self) -> Floats:
+        return outputs_for(self._graph.block_start, self._best)
+
+    def gaps(self) -> Floats:
+        costs = self._fields.costs
+        return costs - costs[self._fields.state_start[:-1] + self._states].repeat(self._tables.sizes)
+
+
+class GradedChain(Chain):
+    """Outputs between 0 and 1. Its answer is their nearest corner."""
+
+    def __init__(self, graph: Hypergraph, lists: Lists, step: float) -> None:
+        super().__init__(graph)
+        self._lists, self._step, self._fields = lists, step, np.empty(graph.unit_count)
+        self.sweep_work = 15 * graph.unit_count + extent_of(lists)
+
+    def start(self, log_odds: Floats, temperature: float) -> None:
+        self._outputs, self._inner = np.zeros(len(log_odds)), temperature * log_odds
+        self._energy[NOW] = self._graph.constant
+        self._relax(0.0, np.array([temperature]), np.empty(1))  # no step: this sets the outputs and the energy
+
+    def sweep(self, temperatures: Floats, energies: Floats) -> int:
+        return self._relax(self._step, temperatures, energies)
+
+    def _relax(self, step: float, temperatures: Floats, energies: Floats) -> int:
+        state = self._outputs, self._fields, self._inner, self._energy
+        return compiled(dynamics.relax_units)(
+            self._lists, self._graph.block_start, *state, step, temperatures, energies
+        )
+
+    def outputs(self) -> Floats:
+        return self._outputs.copy()
+
+    def best(self) -> Floats:
+        return outputs_for(self._graph.block_start, states_for(self._graph.block_start, self._outputs))

@@ -1,0 +1,34 @@
+"""The optional dependency on dimod, and networks as its models."""
+
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hornbeam._kernels.arrays import lengths
+from hornbeam._kernels.connections import Hypergraph
+from hornbeam.errors import HornbeamError
+
+if TYPE_CHECKING:
+    from dimod import BinaryQuadraticModel
+
+
+class MissingDimodError(HornbeamError, ImportError):
+    """The `qubo` extra is not installed."""
+
+
+def import_dimod() -> ModuleType:
+    try:
+        import dimod
+    except ImportError:
+        raise MissingDimodError("this needs dimod; install it with: pip install 'hornbeam[qubo]'") from None
+    return dimod
+
+
+def bqm_of(graph: Hypergraph) -> "BinaryQuadraticModel":
+    """The energy of a network of order at most 2, over the variables 0, 1, ..."""
+    firsts, pairs, linear = graph.start[:-1], lengths(graph.start) == 2, np.zeros(graph.unit_count)
+    linear[graph.units[firsts[~pairs]]] = -graph.weights[~pairs]
+    quadratic = graph.units[firsts[pairs]], graph.units[firsts[pairs] + 1], -graph.weights[pairs]
+    model: BinaryQuadraticModel = import_dimod().BQM.from_numpy_vectors(linear, quadratic, graph.constant, "BINARY")
+    return model

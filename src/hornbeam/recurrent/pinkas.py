@@ -1,0 +1,31 @@
+"""Pinkas's transformation to second order.
+
+A connection of degree k > 2 and weight w > 0 becomes a hidden unit that gains w by switching on when all k units are
+on. One of weight w < 0 passes its weight to its first k - 1 units, and a hidden unit refunds it when those are on and
+the last is off. Degrees are lowered from the highest down and merged on the way, so connections that begin alike share
+their hidden units: there is one for each distinct set.
+"""
+
+import numpy as np
+
+from hornbeam._kernels.connections import Hypergraph
+from hornbeam.recurrent.hypergraph import Connections, assemble
+
+
+def to_second_order(graph: Hypergraph) -> Hypergraph:
+    """Hidden units follow the others. The least energy over them is the energy of `graph`."""
+    given, count = Connections.of(graph), graph.unit_count
+    done = [given.where(given.degrees <= 2)]
+    passed_down = given.where(given.degrees < 0)
+    given = given.where(given.degrees > 2)
+    for degree in range(given.degrees.max(initial=0), 2, -1):
+        level = Connections.joined([given.where(given.degrees == degree), passed_down]).merged()
+        members, weights, sizes = level.units.reshape(-1, degree), level.weights, np.abs(level.weights)
+        hidden, negative = np.arange(count, count + len(weights)), weights < 0
+        count += len(weights)
+        done += [Connections.uniform(2 * sizes, column, hidden) for column in members.T[:-1]]
+        done.append(Connections.uniform(2 * weights, members[:, -1], hidden))
+        done.append(Connections.uniform(-np.where(negative, 2 * degree - 3, 2 * degree - 1) * sizes, hidden))
+        passed_down = Connections.uniform(weights[negative], *members[negative, :-1].T)
+    block_start = np.append(graph.block_start, np.arange(graph.unit_count, count) + 1)
+    return assemble(block_start, Connections.joined([*done, passed_down]), graph.constant)

@@ -1,0 +1,145 @@
+"""Runs a network under one of its dynamics, again and again."""
+
+from collections.abc import Generator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Floats, lengths
+from hornbeam._kernels.chance import random_state
+from hornbeam._kernels.connections import Hypergraph, Lists
+from hornbeam.errors import InputError
+from hornbeam.model.variables import nearest
+from hornbeam.recurrent import chains
+from hornbeam.recurrent.hypergraph import lists_of, outputs_for, states_for
+from hornbeam.recurrent.schedule import Range, Schedule
+from hornbeam.results.trace import Trace
+from hornbeam.work import SLICE
+
+_GRADED = ("mean-field", "hopfield-continuous")
+DYNAMICS = ("hopfield", "boltzmann", *_GRADED)
+METROPOLIS = "metropolis"  # for free units: the Boltzmann rule's distribution, with more flips on the way to it
+
+_MOST_SETTLING_SWEEPS = 1000
+_PROBING_SWEEPS = 4
+_CALL_WORK = 20_000
+
+
+class Outcome(NamedTuple):
+    best: Floats  # 0/1 outputs
+    final: Floats  # the outputs after the last temperature, before any rounding or settling
+    trace: Trace
+
+
+class Runner:
+    """`suited` is the range of temperatures for this network, if whoever built it knows one."""
+
+    def __init__(
+        self,
+        graph: Hypergraph,
+        dynamics: str,
+        schedule: Schedule,
+        generator: np.random.Generator,
+        suited: Range | None = None,
+    ) -> None:
+        known = DYNAMICS if graph.has_groups else (*DYNAMICS, METROPOLIS)
+        if dynamics not in known:
+            raise InputError(f"this network has no dynamics {dynamics!r}; {nearest(str(dynamics), known, 'dynamics')}")
+        self._graph, self._dynamics, self._schedule, self._generator = graph, dynamics, schedule, generator
+        self._suited, self._chance, self._runs = suited, random_state(generator), 0
+        self._running: chains.Chain | None = None
+
+    @cached_property
+    def _lists(self) -> Lists:
+        return lists_of(self._graph)
+
+    @cached_property
+    def _discrete(self) -> chains.DiscreteChain:
+        if self._graph.has_groups:
+            return chains.GroupChain(self._graph, self._chance)
+        noise = chains.METROPOLIS_NOISE if self._dynamics == METROPOLIS else chains.BOLTZMANN_NOISE
+        return chains.FlipChain(self._graph, self._lists, noise, self._chance)
+
+    @cached_property
+    def _graded(self) -> chains.GradedChain:
+        step = 1.0 if self._dynamics == "mean-field" else self._schedule.step
+        return chains.GradedChain(self._graph, self._lists, step)
+
+    def run(self, start: Floats | None = None) -> Generator[int, None, Outcome]:
+        """One more run, from these outputs or from random ones."""
+        chain, temperatures = self._begin(start)
+        self._runs += 1
+        energies = yield from self._sweeps(chain, temperatures)
+        temperatures, final = temperatures[: len(energies)], chain.outputs()
+        if self._schedule.settle and self._dynamics != "hopfield":
+            self._discrete.start(chain.best())
+            chain = self._discrete
+            settling = yield from self._sweeps(chain, np.zeros(_MOST_SETTLING_SWEEPS))
+            temperatures, energies = np.append(temperatures, np.zeros(len(settling))), np.append(energies, settling)
+        self._running = None
+        return Outcome(chain.best(), final, Trace(temperatures, energies))
+
+    def cut_short(self) -> Outcome | None:
+        """What the run in progress has come to, after two sweeps of the threshold rule."""
+        if self._running is None:
+            return None
+        final = self._running.outputs()
+        self._discrete.start(self._running.best())
+        energies = np.empty(2)
+        done = self._discrete.sweep(np.zeros(2), energies)
+        temperatures, before = self._progress
+        trace = Trace(np.append(temperatures, np.zeros(done)), np.append(before, energies[:done]))
+        return Outcome(self._discrete.best(), final, trace)
+
+    def _begin(self, start: Floats | None) -> tuple[chains.Chain, Floats]:
+        schedule, block_start = self._schedule, self._graph.block_start
+        if self._dynamics in _GRADED:
+            # From the centre at a high temperature every run takes the same path, so later ones start off it, cooler.
+            fresh = start is not None or not self._runs
+            temperatures = schedule.temperatures(self._range, 0.0 if fresh else self._generator.uniform(*HEAD))
+            if start is None:
+                log_odds = self._generator.normal(0, 0.01 if fresh else SPREAD, self._graph.unit_count)
+            else:
+                free = (lengths(block_start) == 1).repeat(lengths(block_start))
+                log_odds = np.log((start + 1e-12) / np.where(free, 1 - start + 1e-12, 1))
+            self._graded.start(log_odds, temperatures[0])
+            return self._graded, temperatures
+        temperatures = np.zeros(schedule.sweeps) if self._dynamics == "hopfield" else schedule.temperatures(self._range)
+        self._discrete.start(
+            self._random_outputs() if start is None else outputs_for(block_start, states_for(block_start, start))
+        )
+        return self._discrete, temperatures
+
+    def _random_outputs(self) -> Floats:
+        block_start = self._graph.block_start
+        sizes = np.maximum(lengths(block_start), 2)
+        return outputs_for(block_start, (self._generator.random(len(sizes)) * sizes).astype(np.int64))
+
+    @cached_property
+    def _range(self) -> Range:
+        if self._suited:
+            return self._suited
+        self._discrete.start(self._random_outputs())
+        self._discrete.sweep(np.zeros(_PROBING_SWEEPS), np.empty(_PROBING_SWEEPS))
+        hot, cold = Range.from_gaps(self._discrete.gaps())
+        # Graded outputs leave the centre at a higher temperature than 0/1 ones freeze.
+        return Range(3 * hot if self._dynamics in _GRADED else hot, cold)
+
+    def _sweeps(self, chain: chains.Chain, temperatures: Floats) -> Generator[int, None, Floats]:
+        energies, done = np.empty(len(temperatures)), 0
+        # At least two, so that a batch which comes to rest can be told from one that has more to do.
+        batch = max(SLICE // (chain.sweep_work + 1), 2)
+        while done < len(temperatures):
+            asked = temperatures[done : done + batch]
+            made = chain.sweep(asked, energies[done:])
+            done += made
+            self._running, self._progress = chain, (temperatures[:done], energies[:done])
+            yield made * chain.sweep_work + _CALL_WORK
+            if made < len(asked):
+                break
+        return energies[:done]
+
+
+HEAD = (0.2, 0.7)
+SPREAD = 3.0

@@ -1,0 +1,126 @@
+"""Seeks the least cost of a graph by running its high-order recurrent network, with no help from other methods."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags, Ints
+from hornbeam._kernels.graph import FactorGraph, total_cost
+from hornbeam._kernels.jit import sized
+from hornbeam.errors import ImpossibleEvidenceError, InputError, NoAnswerError
+from hornbeam.model.variables import nearest
+from hornbeam.recurrent.runner import DYNAMICS, Outcome, Runner
+from hornbeam.recurrent.schedule import Schedule, ScheduleSettings
+from hornbeam.recurrent.translation import Conditioned, Recipe, Scale, listed_size, translate
+from hornbeam.results.trace import Trace
+from hornbeam.solvers.board import TOLERANCE
+from hornbeam.solvers.driver import Budget, Limit, LimitReachedError
+from hornbeam.solvers.memory import format_size
+from hornbeam.solvers.minimiser import Minimiser
+from hornbeam.solvers.options import Options
+
+RECURRENT_METHODS = DYNAMICS
+_FIRST_ZERO_COST = 2.0  # in typical spans of a table
+_ZERO_COST_GROWTH = 2.0
+
+
+class RecurrentSettings(ScheduleSettings, total=False):
+    """What `explain` takes for the recurrent methods alone. None leaves a setting to be derived."""
+
+    encoding: str
+    penalty: float | None
+    zero_cost: float | None
+
+
+class RecurrentSolver:
+    """Has the surface of a `Minimiser`, and the `trace` of the run that found its answer."""
+
+    def __init__(
+        self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0, **settings: Any
+    ) -> None:
+        self._graph, self._allowed, self._options, self._gap = graph, allowed, options, max(gap, TOLERANCE)
+        encoding = settings.pop("encoding", "penalty" if "penalty" in settings else "softmax")
+        self._recipe = Recipe(encoding, settings.pop("penalty", None), settings.pop("zero_cost", None))
+        self._schedule = Schedule(**settings)
+        self._runner: Runner | None = None
+        self.method, self.cost, self.bound = method, math.inf, -math.inf
+        self.limit: Limit | None = None
+        self.trace: Trace | None = None
+
+    def states(self) -> Ints:
+        return self._conditioned.lift(self._states)
+
+    def run(self, budget: Budget, watch: Callable[[], None]) -> None:
+        try:
+            budget.run(self._restarts(), watch)
+        except ImpossibleEvidenceError:
+            self.bound = math.inf
+        except (LimitReachedError, KeyboardInterrupt) as stop:
+            self.limit = stop.limit if isinstance(stop, LimitReachedError) else "interrupt"
+            if self._runner and (outcome := self._runner.cut_short()):
+                self._offer(outcome)
+            if self.limit == "interrupt" and self.cost == math.inf:
+                raise
+
+    def _restarts(self) -> Iterator[int]:
+        self._conditioned = Conditioned(self._graph, self._allowed)
+        graph = self._conditioned.graph
+        scale = Scale.of(graph)
+        self.bound = graph.constant + float(scale.least.sum())
+        self._reserve(graph)
+        # A zero that is cheap enough to cross anneals far better. It grows for as long as runs end on one.
+        adaptive = self._recipe.zero_cost is None and bool(np.isinf(graph.costs).any())
+        recipe = replace(self._recipe, zero_cost=_FIRST_ZERO_COST * scale.typical) if adaptive else self._recipe
+        enough = float((scale.largest - scale.least).sum()) + 1
+        generator, built = np.random.default_rng(self._options.seed), None
+        for _ in range(self._schedule.restarts):
+            if recipe is not built:
+                self._translation, built = translate(graph, recipe), recipe
+                self._runner = Runner(
+                    self._translation.graph, self.method, self._schedule, generator, self._translation.suited
+                )
+            assert self._runner
+            cost = self._offer((yield from self._runner.run()))
+            if self.cost <= self.bound + self._gap:
+                return
+            if adaptive and cost == math.inf and self._translation.zero_cost < enough:
+                recipe = replace(recipe, zero_cost=_ZERO_COST_GROWTH * self._translation.zero_cost)
+        self.limit = "restarts"
+
+    def _reserve(self, graph: FactorGraph) -> None:
+        pairs = float(np.square(graph.sizes, dtype=np.float64).sum()) if self._recipe.encoding == "penalty" else 0
+        size, memory = int(30 * listed_size(graph) + 100 * (pairs + graph.extent)), self._options.new_memory()
+        if not memory.reserve(size):
+            raise NoAnswerError(
+                f"this model's recurrent network needs {format_size(size)}, past the cap of {format_size(memory.cap)}"
+            )
+
+    def _offer(self, outcome: Outcome) -> float:
+        """Keep the outcome if it is the best, by its cost on the graph's own tables. Returns that cost."""
+        if len(self._translation.broken_variables(outcome.best)):
+            return math.inf
+        graph, states = self._conditioned.graph, self._translation.states(outcome.best)
+        cost = float(sized(total_cost, len(graph.scopes))(graph, states))
+        if cost < self.cost:
+            self._states, self.trace, self.cost = states, outcome.trace, cost
+        return cost
+
+
+def solver_for(
+    graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float, settings: Mapping[str, Any]
+) -> Minimiser | RecurrentSolver:
+    """The solver that runs this method. Only a recurrent one may have settings other than None."""
+    known = list(RecurrentSettings.__annotations__)
+    if unknown := [name for name in settings if name not in known]:
+        raise InputError(f"there is no setting {unknown[0]!r}; {nearest(unknown[0], known, 'recurrent settings')}")
+    given = {name: value for name, value in settings.items() if value is not None}
+    if method in RECURRENT_METHODS:
+        return RecurrentSolver(graph, allowed, method, options, gap, **given)
+    if given:
+        raise InputError(
+            f"{min(given)!r} is a setting of the methods {', '.join(RECURRENT_METHODS)}, not of {method!r}"
+        )
+    return Minimiser(graph, allowed, method, options, gap)
