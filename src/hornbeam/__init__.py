@@ -1,5 +1,6 @@
 """Hornbeam finds the most probable explanation of evidence in a Bayesian network, and says how good it is."""
 
+from hornbeam import recurrent
 from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
 from hornbeam.formats import load
 from hornbeam.formats.evidence import load_evidence
@@ -41,6 +42,7 @@ __all__ = [
     "load",
     "load_evidence",
     "markov_blanket",
+    "recurrent",
     "sample",
     "suggest",
     "warm",

@@ -8,6 +8,7 @@ from hornbeam._kernels import jit
 from hornbeam.examples import thicket
 from hornbeam.formats import load
 from hornbeam.queries.explain import explain
+from hornbeam.recurrent.warming import warm_recurrent
 
 _MODEL_FILES = {
     "model.uai": "MARKOV 1 2 1 1 0 2 0.5 0.5",
@@ -25,3 +26,4 @@ def warm() -> None:
             Path(folder, name).write_text(text)
             explain(load(Path(folder, name)))
     explain(thicket(), work=1e8)
+    warm_recurrent()

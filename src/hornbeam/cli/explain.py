@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hornbeam.cli import options
+from hornbeam.cli import options, recurrent
 from hornbeam.cli.terminal import progress_line, show
 from hornbeam.queries.explain import METHODS, explain
 
@@ -19,6 +19,7 @@ from hornbeam.queries.explain import METHODS, explain
 )
 @options.method(METHODS)
 @options.limits
+@recurrent.settings
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Find the most probable explanation of the findings.

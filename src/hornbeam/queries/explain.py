@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Unpack
 
 from hornbeam._kernels.arrays import Flags
 from hornbeam._kernels.graph import FactorGraph, total_cost
@@ -19,10 +20,11 @@ from hornbeam.solvers.marginal_map import MarginalMap
 from hornbeam.solvers.options import Options, check_number
 from hornbeam.solvers.posterior import log_evidence_if_cheap
 from hornbeam.solvers.ranking import Ranker
+from hornbeam.solvers.recurrent import RECURRENT_METHODS, RecurrentSettings, RecurrentSolver, given_settings
 from hornbeam.solvers.small import solve_small
 from hornbeam.solvers.solver import Solution, Solver
 
-METHODS = (*minimiser.METHODS, *conditioning.METHODS)
+METHODS = (*minimiser.METHODS, *conditioning.METHODS, *RECURRENT_METHODS)
 MAX_TOP = 100_000
 _PROGRESS_SECONDS = 0.1
 
@@ -42,6 +44,7 @@ def explain(
     method: str = "auto",
     on_improve: Callable[[Explanation], object] | None = None,
     on_progress: Callable[[Progress], object] | None = None,
+    **recurrent: Unpack[RecurrentSettings],
 ) -> ExplainResult:
     """The most probable state of every variable together, given the findings.
 
@@ -49,7 +52,8 @@ def explain(
 
     It stops at a proof, when no explanation can be more than `gap` above the best in ln P, after `time_limit` seconds
     or `work` units (ten seconds if neither is given), or at Ctrl-C. `on_improve` gets each better explanation, and
-    `on_progress` the state of the search ten times a second; both run on the calling thread.
+    `on_progress` the state of the search ten times a second; both run on the calling thread. Other keywords set the
+    recurrent methods, which also stop after `restarts` runs.
 
     Raises `ImpossibleEvidenceError` if the findings are proved impossible, and `NoAnswerError` if a limit is reached
     before any possible explanation is found.
@@ -63,9 +67,13 @@ def explain(
     graph, named = evidence.with_likelihoods(network.graph), None if over is None else find_variables(network, over)
     if named == []:
         raise InputError("`over` names no variable")
-    plain = top == 1 and named is None and memory is None and method in ("auto", "elimination")
-    solver = plain and solve_small(graph, evidence.observed)
-    if not solver:
+    settings, one_of_all = given_settings(method, recurrent) if recurrent else {}, top == 1 and named is None
+    solver = one_of_all and memory is None and method in ("auto", "elimination") and solve_small(graph, evidence.observed)
+    if method in RECURRENT_METHODS:
+        if not one_of_all:
+            raise InputError(f"the method {method!r} finds one explanation of all variables, so it takes no top or over")
+        solver = RecurrentSolver(graph, evidence.allowed_states(), method, options, gap, **settings)
+    elif not solver:
         named_flags = None if named is None else flags_of(network, named)
         solver = _solver(graph, evidence.allowed_states(), named_flags, top, method, options, gap)
     reporter = _Reporter(network, graph, named, solver, budget, on_improve, on_progress)
@@ -142,5 +150,6 @@ class _Reporter:
             seconds=self._budget.elapsed,
             stopped_by="proof" if proved else solver.limit or ("gap" if upper - best <= gap > 0 else "exhaustion"),
             given=frozenset(map(self._network.names.__getitem__, evidence.given)),
+            trace=solver.trace if isinstance(solver, RecurrentSolver) else None,
             _find_log_evidence=partial(log_evidence_if_cheap, self._network, evidence),
         )

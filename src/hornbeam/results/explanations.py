@@ -10,11 +10,13 @@ from typing import Any, Literal
 from hornbeam._kernels.arrays import Ints
 from hornbeam.model.variables import Variables
 from hornbeam.results.tabular import MOST_ROWS, Tabular, probability
+from hornbeam.results.trace import Trace
 
 _STOPS = {
     "gap": "the gap was small enough",
     "time": "time ran out",
     "work": "the work limit was reached",
+    "restarts": "every restart was run",
     "interrupt": "it was interrupted",
     "exhaustion": "the method had nothing more to try",
 }
@@ -70,8 +72,9 @@ class ExplainResult(Tabular):
     log_upper_bound: float
     method: str
     seconds: float
-    stopped_by: Literal["proof", "gap", "time", "work", "interrupt", "exhaustion"]
+    stopped_by: Literal["proof", "gap", "time", "work", "restarts", "interrupt", "exhaustion"]
     given: frozenset[str]  # the variables that have a finding
+    trace: Trace | None  # of a recurrent method's best run
     _find_log_evidence: Callable[[], float | None] = field(compare=False)
 
     @property
@@ -108,7 +111,8 @@ class ExplainResult(Tabular):
         for explanation, value in zip(explanations, self.probabilities or (), strict=False):
             explanation["probability"] = value
         rest = ("log_upper_bound", "gap", "log_evidence", "method", "stopped_by", "seconds")
-        return {"status": self.status, "explanations": explanations} | {name: getattr(self, name) for name in rest}
+        content = {"status": self.status, "explanations": explanations} | {name: getattr(self, name) for name in rest}
+        return content if self.trace is None else content | {"trace": self.trace.to_dict()}
 
     def headline(self) -> str:
         lines = []

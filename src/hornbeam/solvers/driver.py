@@ -12,7 +12,7 @@ from hornbeam._kernels.jit import clock
 from hornbeam.errors import NoAnswerError
 from hornbeam.solvers.board import Board, Engine
 
-Limit = Literal["time", "work", "interrupt"]
+Limit = Literal["time", "work", "restarts", "interrupt"]
 Result = TypeVar("Result")
 _WATCH_SECONDS = 0.05
 _WORK_PER_SECOND = 5e8  # what even a slow machine manages
