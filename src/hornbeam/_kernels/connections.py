@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Floats, Ints, Offsets
+from hornbeam._kernels.arrays import Flags, Floats, Ints, Offsets, lengths
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import inlined, kernel
 
@@ -24,6 +24,10 @@ class Hypergraph(NamedTuple):
     @property
     def unit_count(self) -> int:
         return int(self.block_start[-1])
+
+    @property
+    def order(self) -> int:
+        return int(lengths(self.start).max(initial=0))
 
     @property
     def has_groups(self) -> bool:

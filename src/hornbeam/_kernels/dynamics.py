@@ -126,12 +126,17 @@ def relax_units(
     outputs: Floats,
     fields: Floats,
     inner: Floats,
+    push: Floats,
     energy: Floats,
     step: float,
+    fade: float,
     temperatures: Floats,
     energies: Floats,
 ) -> int:
-    """Move each inner value by `step` of the way to its field; outputs are their softmax. A step of 1 is mean field."""
+    """Move each inner value by `step` of the way to its field; outputs are their softmax. A step of 1 is mean field.
+
+    `push` is added to the fields, and shrinks by the factor `fade` in each sweep.
+    """
     for done, temperature in enumerate(temperatures):
         now = energy[NOW]
         for block in range(len(block_start) - 1):
@@ -140,7 +145,8 @@ def relax_units(
             top = 0.0 if free else -np.inf
             for unit in range(first, last):
                 fields[unit] = field_of(lists, outputs, unit)
-                inner[unit] = (1 - step) * inner[unit] + step * fields[unit]
+                push[unit] *= fade
+                inner[unit] = (1 - step) * inner[unit] + step * (fields[unit] + push[unit])
                 now, top = now + fields[unit] * outputs[unit], max(top, inner[unit])
             total = _exp(-top / temperature) if free else 0.0
             for unit in range(first, last):

@@ -11,6 +11,8 @@ from hornbeam._kernels.dynamics import LEAST, NOISE_QUANTILES, NOW
 from hornbeam._kernels.graph import total_cost
 from hornbeam._kernels.jit import compiled
 from hornbeam.recurrent.hypergraph import extent_of, outputs_for, states_for, tables_of
+from hornbeam.solvers.board import Board
+from hornbeam.solvers.memory import Memory
 from hornbeam.structure.incidence import incidence_of
 
 _LEVELS = (np.arange(NOISE_QUANTILES) + 0.5) / NOISE_QUANTILES
@@ -80,6 +82,39 @@ class FlipChain(DiscreteChain):
         return self._fields * (2 * self._outputs - 1)
 
 
+class RecombiningChain(FlipChain):
+    """Every `interval` sweeps its answer takes each part of the state that is better, as the main annealer's does.
+
+    In a large sparse network, distant parts are never all at their best in the same sweep.
+    """
+
+    def __init__(self, graph: Hypergraph, lists: Lists, noise: Floats, chance: Words, interval: int) -> None:
+        super().__init__(graph, lists, noise, chance)
+        self._board, self._interval = Board(tables_of(graph), Memory()), interval
+
+    def start(self, outputs: Floats) -> None:
+        super().start(outputs)
+        self._board.best, self._due_in = None, self._interval
+
+    def sweep(self, temperatures: Floats, energies: Floats) -> int:
+        if not temperatures[0]:  # the threshold rule leaves nothing better behind
+            return super().sweep(temperatures, energies)
+        done = 0
+        while done < len(temperatures):
+            made = super().sweep(temperatures[done : done + self._due_in], energies[done:])
+            done, self._due_in = done + made, self._due_in - made
+            if not self._due_in:
+                self._board.offer(self._outputs.astype(np.int64), "")
+                self._due_in = self._interval
+        return done
+
+    def best(self) -> Floats:
+        if self._board.best:
+            self._board.offer(self._best.astype(np.int64), "")
+            return self._board.best.states.astype(np.float64)
+        return super().best()
+
+
 class GroupChain(DiscreteChain):
     """Softmax groups with one unit on, which are the variables of a factor graph."""
 
@@ -110,19 +145,21 @@ class GroupChain(DiscreteChain):
 
     def gaps(self) -> Floats:
         costs = self._fields.costs
-        return costs - costs[self._fields.state_start[:-1] + self._states].repeat(self._tables.sizes)
+        current: Floats = costs[self._fields.state_start[:-1] + self._states]
+        return costs - current.repeat(self._tables.sizes)
 
 
 class GradedChain(Chain):
     """Outputs between 0 and 1. Its answer is their nearest corner."""
 
-    def __init__(self, graph: Hypergraph, lists: Lists, step: float) -> None:
+    def __init__(self, graph: Hypergraph, lists: Lists, step: float, fade: float) -> None:
         super().__init__(graph)
-        self._lists, self._step, self._fields = lists, step, np.empty(graph.unit_count)
+        self._lists, self._step, self._fade, self._fields = lists, step, fade, np.empty(graph.unit_count)
         self.sweep_work = 15 * graph.unit_count + extent_of(lists)
 
-    def start(self, log_odds: Floats, temperature: float) -> None:
-        self._outputs, self._inner = np.zeros(len(log_odds)), temperature * log_odds
+    def start(self, log_odds: Floats, push: Floats, temperature: float) -> None:
+        """Begin a run. `push` is a passing bias on each unit, in units of the temperature."""
+        self._outputs, self._inner, self._push = np.zeros(len(log_odds)), temperature * log_odds, temperature * push
         self._energy[NOW] = self._graph.constant
         self._relax(0.0, np.array([temperature]), np.empty(1))  # no step: this sets the outputs and the energy
 
@@ -130,9 +167,9 @@ class GradedChain(Chain):
         return self._relax(self._step, temperatures, energies)
 
     def _relax(self, step: float, temperatures: Floats, energies: Floats) -> int:
-        state = self._outputs, self._fields, self._inner, self._energy
+        state = self._outputs, self._fields, self._inner, self._push, self._energy
         return compiled(dynamics.relax_units)(
-            self._lists, self._graph.block_start, *state, step, temperatures, energies
+            self._lists, self._graph.block_start, *state, step, self._fade, temperatures, energies
         )
 
     def outputs(self) -> Floats:

@@ -1,9 +1,10 @@
 """Builds and reshapes the flat arrays of a high-order network."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._kernels import connections as kernels
 from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, ranges, starts
@@ -30,7 +31,7 @@ class Connections(NamedTuple):
         return cls(lengths(graph.start), graph.units, graph.weights)
 
     @classmethod
-    def uniform(cls, weights: Floats, *columns: Ints) -> "Connections":
+    def uniform(cls, weights: Floats, *columns: NDArray[np.integer[Any]]) -> "Connections":
         """Connection c joins the units at place c of each column."""
         return cls(filled(len(weights), len(columns)), np.stack(columns, axis=1, dtype=np.int64).ravel(), weights)
 
@@ -162,7 +163,7 @@ def tables_of(graph: Hypergraph) -> FactorGraph:
         )
     table_start, cells = starts(entries.astype(np.int64)), np.zeros(len(first), np.int64)
     states = graph.units - graph.block_start[blocks] + (widths[blocks] == 1)
-    for axis in range(degrees.max(initial=0)):
+    for axis in range(graph.order):
         longer = np.flatnonzero(degrees > axis)
         slots = graph.start[longer] + axis
         cells[longer] = cells[longer] * sizes[blocks[slots]] + states[slots]

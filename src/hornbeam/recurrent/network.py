@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hornbeam._kernels.arrays import Floats, Ints, lengths, starts
+from hornbeam._kernels.arrays import Floats, lengths, starts
 from hornbeam._kernels.connections import Hypergraph, Lists
 from hornbeam.errors import InputError
 from hornbeam.recurrent import hypergraph
@@ -125,7 +125,7 @@ class HighOrderNetwork:
         clashes = blocks[1:] == blocks[:-1]
         clashes[graph.start[1:-1] - 1] = False
         if clashes.any():
-            first, second = (self.units[unit] for unit in graph.units[clashes.argmax() :][:2])
+            first, second = (self.units[unit] for unit in graph.units[clashes.argmax() :][:2].tolist())
             raise InputError(f"a connection joins {first!r} and {second!r}, but their group never has both on")
 
     @property
@@ -135,7 +135,7 @@ class HighOrderNetwork:
     @property
     def order(self) -> int:
         """The most units in one connection."""
-        return int(lengths(self.graph.start).max(initial=0))
+        return self.graph.order
 
     @property
     def connections(self) -> list[Connection]:
@@ -155,7 +155,7 @@ class HighOrderNetwork:
         parts = [
             Connections(np.zeros(1, np.int64), np.zeros(0, np.int64), lists.bias[place : place + 1]),
             Connections.uniform(row, np.arange(len(row))),
-            Connections.uniform(lists.pair_weights[pairs], lists.partners[pairs].astype(np.int64)),
+            Connections.uniform(lists.pair_weights[pairs], lists.partners[pairs]),
             Connections(lengths(spans), lists.others[spans[0] : spans[-1]].astype(np.int64), lists.weights[first:last]),
         ]
         joined = Connections.joined(parts)
@@ -181,7 +181,9 @@ class HighOrderNetwork:
         if array.shape != (len(self),):
             raise InputError(f"the network has {len(self):,} units, but the outputs have the shape {array.shape}")
         if (wrong := ~((array >= 0) & (array <= 1))).any():
-            raise InputError(f"the output of {self.units[wrong.argmax()]!r} is {array[wrong][0]:g}, outside 0 to 1")
+            raise InputError(
+                f"the output of {self.units[int(wrong.argmax())]!r} is {array[wrong][0]:g}, outside 0 to 1"
+            )
         return array
 
     def clamp(self, outputs: Mapping[Any, int]) -> "HighOrderNetwork":

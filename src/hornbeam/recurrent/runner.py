@@ -1,5 +1,6 @@
 """Runs a network under one of its dynamics, again and again."""
 
+import math
 from collections.abc import Generator
 from functools import cached_property
 from typing import NamedTuple
@@ -19,11 +20,16 @@ from hornbeam.work import SLICE
 
 _GRADED = ("mean-field", "hopfield-continuous")
 DYNAMICS = ("hopfield", "boltzmann", *_GRADED)
-METROPOLIS = "metropolis"  # for free units: the Boltzmann rule's distribution, with more flips on the way to it
+# For free units, and built for speed: it flips more readily than the Boltzmann rule, and recombines where that pays.
+METROPOLIS = "metropolis"
 
 _MOST_SETTLING_SWEEPS = 1000
 _PROBING_SWEEPS = 4
 _CALL_WORK = 20_000
+_PUSH = 2.0  # the spread of a restart's passing biases, in units of its first temperature
+_PUSH_LEFT = 4e-4  # the share of them that is left in the last sweep
+_SPARSE = 12  # connections per unit, past which the differences between two states no longer fall into parts
+_SPARSE_ORDER = 6
 
 
 class Outcome(NamedTuple):
@@ -58,13 +64,16 @@ class Runner:
     def _discrete(self) -> chains.DiscreteChain:
         if self._graph.has_groups:
             return chains.GroupChain(self._graph, self._chance)
-        noise = chains.METROPOLIS_NOISE if self._dynamics == METROPOLIS else chains.BOLTZMANN_NOISE
-        return chains.FlipChain(self._graph, self._lists, noise, self._chance)
+        graph, fast = self._graph, self._dynamics == METROPOLIS
+        parts = graph, self._lists, chains.METROPOLIS_NOISE if fast else chains.BOLTZMANN_NOISE, self._chance
+        if fast and len(graph.units) <= _SPARSE * graph.unit_count and graph.order <= _SPARSE_ORDER:
+            return chains.RecombiningChain(*parts, interval=max(math.isqrt(self._schedule.sweeps), 16))
+        return chains.FlipChain(*parts)
 
     @cached_property
     def _graded(self) -> chains.GradedChain:
         step = 1.0 if self._dynamics == "mean-field" else self._schedule.step
-        return chains.GradedChain(self._graph, self._lists, step)
+        return chains.GradedChain(self._graph, self._lists, step, fade=_PUSH_LEFT ** (1 / self._schedule.sweeps))
 
     def run(self, start: Floats | None = None) -> Generator[int, None, Outcome]:
         """One more run, from these outputs or from random ones."""
@@ -95,15 +104,15 @@ class Runner:
     def _begin(self, start: Floats | None) -> tuple[chains.Chain, Floats]:
         schedule, block_start = self._schedule, self._graph.block_start
         if self._dynamics in _GRADED:
-            # From the centre at a high temperature every run takes the same path, so later ones start off it, cooler.
-            fresh = start is not None or not self._runs
-            temperatures = schedule.temperatures(self._range, 0.0 if fresh else self._generator.uniform(*HEAD))
+            temperatures, count = schedule.temperatures(self._range), self._graph.unit_count
+            # At a high temperature the start is soon forgotten, so without a push every run would take the same path.
+            push = self._generator.normal(0, _PUSH, count) if self._runs else np.zeros(count)
             if start is None:
-                log_odds = self._generator.normal(0, 0.01 if fresh else SPREAD, self._graph.unit_count)
+                log_odds = self._generator.normal(0, 0.01, count)
             else:
                 free = (lengths(block_start) == 1).repeat(lengths(block_start))
                 log_odds = np.log((start + 1e-12) / np.where(free, 1 - start + 1e-12, 1))
-            self._graded.start(log_odds, temperatures[0])
+            self._graded.start(log_odds, push, temperatures[0])
             return self._graded, temperatures
         temperatures = np.zeros(schedule.sweeps) if self._dynamics == "hopfield" else schedule.temperatures(self._range)
         self._discrete.start(
@@ -139,7 +148,3 @@ class Runner:
             if made < len(asked):
                 break
         return energies[:done]
-
-
-HEAD = (0.2, 0.7)
-SPREAD = 3.0

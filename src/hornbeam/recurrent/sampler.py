@@ -1,7 +1,7 @@
 """Hornbeam's annealers behind dimod's sampler interfaces. Importing this module imports dimod."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,16 +20,18 @@ from hornbeam.solvers.driver import Budget, LimitReachedError
 from hornbeam.solvers.minimiser import METHODS
 from hornbeam.solvers.options import check_number
 
-import_dimod()
+if TYPE_CHECKING:
+    from dimod import BinaryQuadraticModel, SampleSet
+    from dimod.higherorder.polynomial import BinaryPolynomial
 
-import dimod  # noqa: E402  (after the check, whose error says what to install)
+dimod: Any = import_dimod()
 
 MAX_SAMPLE_VALUES = 2**30
 _METHODS = (METROPOLIS, *DYNAMICS, *METHODS)
 _PARAMETERS = ("num_reads", "num_sweeps", "beta_range", "initial_states", "seed", "time_limit", "method")
 
 
-class HornbeamSampler(dimod.Sampler, dimod.PolySampler):
+class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
     """Anneals binary quadratic models, and polynomials of any order without making them quadratic.
 
     Every sampling method takes these parameters.
@@ -52,7 +54,7 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):
     def properties(self) -> dict[str, Any]:
         return {"methods": _METHODS}
 
-    def sample(self, bqm: dimod.BinaryQuadraticModel, **parameters: Any) -> dimod.SampleSet:
+    def sample(self, bqm: "BinaryQuadraticModel", **parameters: Any) -> "SampleSet":
         labels = list(bqm.variables)
         linear, (heads, tails, biases), offset = bqm.to_numpy_vectors(labels)[:3]
         linear, biases, offset = np.array(linear, np.float64), np.array(biases, np.float64), float(offset)
@@ -67,7 +69,7 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):
         graph = Hypergraph(units, starts(degrees), members, weights, float(offset))
         return self._sample(bqm, labels, graph, parameters)
 
-    def sample_poly(self, polynomial: dimod.BinaryPolynomial, **parameters: Any) -> dimod.SampleSet:
+    def sample_poly(self, polynomial: "BinaryPolynomial", **parameters: Any) -> "SampleSet":
         labels, binary = list(polynomial.variables), polynomial
         labels.sort(key=repr)  # a set's order changes from process to process, and a seed's samples must not
         if polynomial.vartype is dimod.SPIN:  # a product of d spins is a sum over all its subsets
@@ -76,9 +78,7 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):
         network = HighOrderNetwork([(term, -bias) for term, bias in binary.items()], units=labels)
         return self._sample(polynomial, labels, network.graph, parameters)
 
-    def _sample(
-        self, model: Any, labels: list[Hashable], graph: Hypergraph, parameters: dict[str, Any]
-    ) -> dimod.SampleSet:
+    def _sample(self, model: Any, labels: list[Hashable], graph: Hypergraph, parameters: dict[str, Any]) -> "SampleSet":
         known = {name: value for name, value in self.remove_unknown_kwargs(**parameters).items() if value is not None}
         initial = _initial_outputs(known.pop("initial_states"), labels) if "initial_states" in known else [None]
         reads = known.pop("num_reads", len(initial))
@@ -86,9 +86,8 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):
         samples = np.array(_reads(graph, reads, initial, **known), np.int8)
         if model.vartype is dimod.SPIN:
             samples = 2 * samples - 1
-        energies = model.energies((samples, labels))
-        found: dimod.SampleSet = dimod.SampleSet.from_samples((samples, labels), model.vartype, energies)
-        return found
+        rows = samples, labels
+        return dimod.SampleSet.from_samples(rows, model.vartype, model.energies(rows), sort_labels=False)
 
 
 def _initial_outputs(states: Any, labels: list[Hashable]) -> Sequence[Floats | None]:

@@ -66,10 +66,10 @@ class Schedule:
             if end:
                 raise InputError("give the cooling factor or the end temperature, not both: each fixes the other")
 
-    def temperatures(self, suited: Range, head_start: float = 0.0) -> Floats:
-        """A geometric series. Unless it is set by hand, the start is `head_start` of the way from hot to cold."""
+    def temperatures(self, suited: Range) -> Floats:
+        """A geometric series, with what is not set by hand taken from `suited`."""
         hot, cold = max(suited.hot, COLDEST), max(suited.cold, COLDEST)
-        start = self.start_temperature or max(hot * (cold / hot) ** head_start, self.end_temperature or 0)
+        start = self.start_temperature or max(hot, self.end_temperature or 0)
         if self.cooling:
             return np.maximum(start * float(self.cooling) ** np.arange(self.sweeps), COLDEST)
         end = self.end_temperature or (cold if cold < start else start * cold / hot)
