@@ -13,7 +13,7 @@ from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import InputError
 
-MAX_LISTED = 2**28  # the sum of the connections' squared degrees, to which their lists and a sweep are proportional
+MAX_LISTED = 2**27  # the sum of the connections' squared degrees, to which their lists and a sweep are proportional
 MAX_TABLE_ENTRIES = 2**27
 MAX_WEIGHT = 1e100  # sums of weights, and their products with penalties, must stay finite
 _DENSE = 0.2  # the share of pairs from which a row of a matrix is quicker to add than a list

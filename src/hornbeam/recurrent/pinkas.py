@@ -9,7 +9,7 @@ their hidden units: there is one for each distinct set.
 import numpy as np
 
 from hornbeam._kernels.connections import Hypergraph
-from hornbeam.recurrent.hypergraph import Connections, assemble
+from hornbeam.recurrent.hypergraph import Connections, assemble, check_size
 
 
 def to_second_order(graph: Hypergraph) -> Hypergraph:
@@ -17,15 +17,18 @@ def to_second_order(graph: Hypergraph) -> Hypergraph:
     given, count = Connections.of(graph), graph.unit_count
     done = [given.where(given.degrees <= 2)]
     passed_down = given.where(given.degrees < 0)
-    given = given.where(given.degrees > 2)
+    given, pairs = given.where(given.degrees > 2), 0
     for degree in range(given.degrees.max(initial=0), 2, -1):
         level = Connections.joined([given.where(given.degrees == degree), passed_down]).merged()
         members, weights, sizes = level.units.reshape(-1, degree), level.weights, np.abs(level.weights)
         hidden, negative = np.arange(count, count + len(weights)), weights < 0
-        count += len(weights)
-        done += [Connections.uniform(2 * sizes, column, hidden) for column in members.T[:-1]]
+        count, pairs = count + len(weights), pairs + members.size
+        check_size(4 * pairs)
+        done.append(
+            Connections.uniform(2 * sizes.repeat(degree - 1), members[:, :-1].ravel(), hidden.repeat(degree - 1))
+        )
         done.append(Connections.uniform(2 * weights, members[:, -1], hidden))
         done.append(Connections.uniform(-np.where(negative, 2 * degree - 3, 2 * degree - 1) * sizes, hidden))
-        passed_down = Connections.uniform(weights[negative], *members[negative, :-1].T)
+        passed_down = Connections(level.degrees[negative] - 1, members[negative, :-1].ravel(), weights[negative])
     block_start = np.append(graph.block_start, np.arange(graph.unit_count, count) + 1)
     return assemble(block_start, Connections.joined([*done, passed_down]), graph.constant)

@@ -27,6 +27,7 @@ _MOST_SETTLING_SWEEPS = 1000
 _PROBING_SWEEPS = 4
 _CALL_WORK = 20_000
 _PUSH = 2.0  # the spread of a restart's passing biases, in units of its first temperature
+_PUSHED_UNITS = 40  # a larger network gets a weaker push, or each run would spoil more than it mends
 _PUSH_LEFT = 4e-4  # the share of them that is left in the last sweep
 _SPARSE = 12  # connections per unit, past which the differences between two states no longer fall into parts
 _SPARSE_ORDER = 6
@@ -106,7 +107,8 @@ class Runner:
         if self._dynamics in _GRADED:
             temperatures, count = schedule.temperatures(self._range), self._graph.unit_count
             # At a high temperature the start is soon forgotten, so without a push every run would take the same path.
-            push = self._generator.normal(0, _PUSH, count) if self._runs else np.zeros(count)
+            spread = _PUSH * math.sqrt(_PUSHED_UNITS / max(count, _PUSHED_UNITS)) if self._runs else 0.0
+            push = self._generator.normal(0, spread, count)
             if start is None:
                 log_odds = self._generator.normal(0, 0.01, count)
             else:

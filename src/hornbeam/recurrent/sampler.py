@@ -74,7 +74,7 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         labels.sort(key=repr)  # a set's order changes from process to process, and a seed's samples must not
         if polynomial.vartype is dimod.SPIN:  # a product of d spins is a sum over all its subsets
             check_size(sum(2.0 ** min(len(term), 100) * len(term) ** 2 for term in polynomial))
-            binary = polynomial.to_binary()
+            binary = polynomial.to_binary()  # type: ignore[no-untyped-call]
         network = HighOrderNetwork([(term, -bias) for term, bias in binary.items()], units=labels)
         return self._sample(polynomial, labels, network.graph, parameters)
 
@@ -87,7 +87,8 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         if model.vartype is dimod.SPIN:
             samples = 2 * samples - 1
         rows = samples, labels
-        return dimod.SampleSet.from_samples(rows, model.vartype, model.energies(rows), sort_labels=False)
+        found: SampleSet = dimod.SampleSet.from_samples(rows, model.vartype, model.energies(rows), sort_labels=False)
+        return found
 
 
 def _initial_outputs(states: Any, labels: list[Hashable]) -> Sequence[Floats | None]:

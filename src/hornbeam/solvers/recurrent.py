@@ -23,7 +23,7 @@ from hornbeam.solvers.minimiser import Minimiser
 from hornbeam.solvers.options import Options
 
 RECURRENT_METHODS = DYNAMICS
-_FIRST_ZERO_COST = 2.0  # in typical spans of a table
+_FIRST_ZERO_COST = 1.0  # in typical spans of a table
 _ZERO_COST_GROWTH = 2.0
 
 
