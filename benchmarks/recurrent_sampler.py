@@ -4,16 +4,16 @@
 
 FOLDER holds `ising-*.uai.xz` from github.com/dechterlab/uai-competitions (UAI-2012/mpe); without it only the random
 QUBOs run. The peer makes one read with its default temperatures, and the target is its median energy over the seeds.
-Hornbeam is called with 32, 64, 128, ... sweeps until it reaches the target, and all those calls count. Times are
-medians. The last column leaves out the peer's work in Python, and still counts all of ours.
+Hornbeam is called with 32, 64, 128, ... sweeps until it reaches the target. Times are medians, and ours are given as
+shares of the peer's: "all calls" counts every one of those calls, and "one call" only the last. "To its loop" is all
+our calls beside the peer's compiled loop alone, without its work in Python.
 """
 
 import argparse
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import median
 
 import dimod
 import numpy as np
@@ -74,14 +74,19 @@ def peer(bqm: dimod.BQM, sweeps: int, seed: int) -> tuple[float, float, float]:
     return samples.first.energy, seconds, seconds * timing["sampling_ns"] / sum(timing.values())
 
 
-def time_to_reach(bqm: dimod.BQM, target: float, seed: int, patience: float) -> float:
+def time_to_reach(bqm: dimod.BQM, target: float, seed: int, patience: float) -> tuple[float, float]:
+    """The time of all calls, and of the last."""
     started, sweeps = time.process_time(), 32
-    while time.process_time() - started < patience:
+    while (called := time.process_time()) - started < patience:
         energy = HornbeamSampler().sample(bqm, num_sweeps=sweeps, seed=seed + 1000 * sweeps).record.energy[0]
         if energy <= target + 1e-9 * abs(target):
-            return time.process_time() - started
+            return time.process_time() - started, time.process_time() - called
         sweeps *= 2
-    return math.inf
+    return math.inf, math.inf
+
+
+def medians(rows: Iterable[tuple[float, ...]]) -> list[float]:
+    return np.median(list(rows), axis=0).tolist()
 
 
 def main() -> None:
@@ -89,17 +94,17 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--seeds", type=int, default=15)
     arguments = parser.parse_args()
-    HornbeamSampler().sample(random_model(600, 599, "normal"), num_sweeps=2)  # large enough to load every kernel
+    hb.warm()
     seeds, ratios = range(arguments.seeds), []
-    print(f"{'model':28}{'sweeps':>7}{'energy':>14}{'peer ms':>10}{'ours ms':>10}{'ratio':>7}{'to its loop':>13}")
+    print(f"{'model':28}{'sweeps':>7}{'energy':>14}{'peer ms':>10}  all calls  one call  to its loop")
     for name, bqm in models(arguments.folder):
         for sweeps in PEER_SWEEPS:
-            target, theirs, loop = map(median, zip(*(peer(bqm, sweeps, seed) for seed in seeds), strict=True))
-            ours = median(time_to_reach(bqm, target, seed, GIVE_UP * theirs) for seed in seeds)
+            target, theirs, loop = medians(peer(bqm, sweeps, seed) for seed in seeds)
+            ours, last = medians(time_to_reach(bqm, target, seed, GIVE_UP * theirs) for seed in seeds)
             ratios.append(ours / theirs)
-            times = f"{1e3 * theirs:10.1f}{1e3 * ours:10.1f}{ratios[-1]:7.2f}{ours / loop:13.2f}"
+            times = f"{1e3 * theirs:10.1f}{ratios[-1]:11.2f}{last / theirs:10.2f}{ours / loop:13.2f}"
             print(f"{name:28}{sweeps:7}{target:14.2f}{times}", flush=True)
-    print(f"in at most half the peer's time: {sum(ratio <= 0.5 for ratio in ratios)} of {len(ratios)}")
+    print(f"all calls take at most half the peer's time on {sum(ratio <= 0.5 for ratio in ratios)} of {len(ratios)}")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ from models import from_tables, log_joint, positions, random_factors, random_fin
 from recurrent_cases import DYNAMICS, WORKED_ENERGY, WORKED_FINDINGS, allowed_corners, energies, worked_example
 
 import hornbeam as hb
+from hornbeam._kernels import jit
 from hornbeam.examples import thicket
 from hornbeam.recurrent import encode
+from hornbeam.recurrent.warming import warm_recurrent
 from hornbeam.solvers.minimiser import Minimiser
 
 every_dynamics = pytest.mark.parametrize("method", DYNAMICS)
@@ -184,3 +186,15 @@ def test_the_command_gives_the_trace(run):
     assert (content["method"], len(content["trace"]["energy"])) == ("mean-field", 3)
     assert "by hopfield" in run("explain", "greenhouse", "--method", "hopfield", "--penalty", 20).stdout
     assert run("explain", "greenhouse", "--restarts", 3).exit_code == 2
+
+
+def test_warming_reaches_every_kernel_that_the_recurrent_methods_call(monkeypatch):
+    monkeypatch.setattr(jit.process, "twins", {})
+    warm_recurrent()
+    warmed = set(jit.process.twins)
+    for method in DYNAMICS:
+        for encoding in ("softmax", "penalty"):
+            hb.explain(worked_example(), WORKED_FINDINGS, method=method, encoding=encoding)
+    network = encode(worked_example(), encoding="penalty").network.clamp({("w", "T"): 1}).quadratic()
+    network.fields(network.run("metropolis").state)
+    assert set(jit.process.twins) == warmed

@@ -1,5 +1,6 @@
 """The state of a network while it runs: one kind for each sweep kernel."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -10,9 +11,8 @@ from hornbeam._kernels.connections import Hypergraph, Lists
 from hornbeam._kernels.dynamics import LEAST, NOISE_QUANTILES, NOW
 from hornbeam._kernels.graph import total_cost
 from hornbeam._kernels.jit import compiled
+from hornbeam._kernels.recombine import recombine
 from hornbeam.recurrent.hypergraph import extent_of, outputs_for, states_for, tables_of
-from hornbeam.solvers.board import Board
-from hornbeam.solvers.memory import Memory
 from hornbeam.structure.incidence import incidence_of
 
 _LEVELS = (np.arange(NOISE_QUANTILES) + 0.5) / NOISE_QUANTILES
@@ -83,18 +83,20 @@ class FlipChain(DiscreteChain):
 
 
 class RecombiningChain(FlipChain):
-    """Every `interval` sweeps its answer takes each part of the state that is better, as the main annealer's does.
+    """Now and then its answer takes each part of the state that is better, as the main annealer's does.
 
     In a large sparse network, distant parts are never all at their best in the same sweep.
     """
 
-    def __init__(self, graph: Hypergraph, lists: Lists, noise: Floats, chance: Words, interval: int) -> None:
+    def __init__(self, graph: Hypergraph, lists: Lists, noise: Floats, chance: Words, length: int) -> None:
         super().__init__(graph, lists, noise, chance)
-        self._board, self._interval = Board(tables_of(graph), Memory()), interval
+        # Nothing is worth keeping while it is hot, in the first third of a run's `length` sweeps.
+        self._tables, self._first, self._interval = tables_of(graph), length // 3 + 1, max(math.isqrt(length), 16)
+        self._incidence = incidence_of(self._tables)
 
     def start(self, outputs: Floats) -> None:
         super().start(outputs)
-        self._board.best, self._due_in = None, self._interval
+        self._kept, self._due_in = outputs.astype(np.int64), self._first
 
     def sweep(self, temperatures: Floats, energies: Floats) -> int:
         if not temperatures[0]:  # the threshold rule leaves nothing better behind
@@ -104,15 +106,19 @@ class RecombiningChain(FlipChain):
             made = super().sweep(temperatures[done : done + self._due_in], energies[done:])
             done, self._due_in = done + made, self._due_in - made
             if not self._due_in:
-                self._board.offer(self._outputs.astype(np.int64), "")
+                self._keep_better_parts(self._outputs)
                 self._due_in = self._interval
         return done
 
     def best(self) -> Floats:
-        if self._board.best:
-            self._board.offer(self._best.astype(np.int64), "")
-            return self._board.best.states.astype(np.float64)
-        return super().best()
+        self._keep_better_parts(self._best)
+        return self._kept.astype(np.float64)
+
+    def _keep_better_parts(self, outputs: Floats) -> None:
+        seen = np.zeros(len(outputs) + self._tables.factor_count, np.bool_)
+        compiled(recombine)(
+            self._tables, self._incidence, self._kept, outputs.astype(np.int64), ints(len(outputs)), seen
+        )
 
 
 class GroupChain(DiscreteChain):

@@ -16,7 +16,7 @@ from hornbeam.model.findings import Evidence, Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.model.variables import listed
 from hornbeam.recurrent.network import HighOrderNetwork, Outputs
-from hornbeam.recurrent.translation import Conditioned, Recipe, translate
+from hornbeam.recurrent.translation import Conditioned, Recipe, Scale, translate
 from hornbeam.results.explanations import Assignment, Explanation
 from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.reduction import Reduction
@@ -44,20 +44,23 @@ class Decoded:
         return {"valid": True, "assignment": dict(found.assignment), "log_probability": found.log_probability}
 
 
-def _smallest_reduction(graph: FactorGraph, allowed: Flags) -> Reduction:
+def _estimated_units(source: Conditioned | Reduction) -> int:
+    """One for each state, and a hidden one for each entry of high order that costs more than its table's least."""
+    graph = source.graph
+    entries = lengths(graph.table_start)
+    costly = graph.costs > Scale.of(graph).least.repeat(entries) + 1e-9
+    return int(graph.sizes.sum() + (costly & (lengths(graph.scope_start) > 2).repeat(entries)).sum())
+
+
+def _smallest_reduction(graph: FactorGraph, allowed: Flags) -> Conditioned | Reduction:
     """Eliminating variables raises the order, which costs hidden units later: stop where units are fewest in all."""
-
-    def units(reduction: Reduction) -> int:
-        left = reduction.graph
-        return int(left.sizes.sum() + lengths(left.table_start)[lengths(left.scope_start) > 2].sum())
-
-    best = Reduction(graph, allowed)
+    best: Conditioned | Reduction = Conditioned(graph, allowed)
     for row_limit in _ROW_LIMITS:
         reduction = Reduction(graph, allowed)
         finish(reduction.simplify(row_limit, Memory(_REDUCTION_BYTES)))
         if reduction.settled:
             return reduction
-        best = min(best, reduction, key=units)
+        best = min(best, reduction, key=_estimated_units)
     return best
 
 
@@ -103,7 +106,8 @@ class Encoding:
             raise InputError("only outputs of 0 or 1 can be decoded")
         if len(broken := self.translation.broken_variables(outputs)):
             names = listed([str(self.variables[variable]) for variable in broken])
-            return Decoded(None, f"not exactly one state for the {'reduced ' * self.reduced}variables {names}")
+            kind = "reduced variables" if isinstance(self.source, Reduction) else "variables"
+            return Decoded(None, f"not exactly one state for the {kind} {names}")
         states = self.translation.states(outputs)
         left = self.source.graph
         if sized(total_cost, len(left.scopes))(left, states) == math.inf:

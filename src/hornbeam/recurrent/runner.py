@@ -31,6 +31,7 @@ _PUSHED_UNITS = 40  # a larger network gets a weaker push, or each run would spo
 _PUSH_LEFT = 4e-4  # the share of them that is left in the last sweep
 _SPARSE = 12  # connections per unit, past which the differences between two states no longer fall into parts
 _SPARSE_ORDER = 6
+_RECOMBINING_SET_UP = 100  # takes about as long as this many sweeps
 
 
 class Outcome(NamedTuple):
@@ -67,8 +68,9 @@ class Runner:
             return chains.GroupChain(self._graph, self._chance)
         graph, fast = self._graph, self._dynamics == METROPOLIS
         parts = graph, self._lists, chains.METROPOLIS_NOISE if fast else chains.BOLTZMANN_NOISE, self._chance
-        if fast and len(graph.units) <= _SPARSE * graph.unit_count and graph.order <= _SPARSE_ORDER:
-            return chains.RecombiningChain(*parts, interval=max(math.isqrt(self._schedule.sweeps), 16))
+        sparse = fast and len(graph.units) <= _SPARSE * graph.unit_count and graph.order <= _SPARSE_ORDER
+        if sparse and self._schedule.restarts * self._schedule.sweeps >= _RECOMBINING_SET_UP:
+            return chains.RecombiningChain(*parts, self._schedule.sweeps)
         return chains.FlipChain(*parts)
 
     @cached_property
@@ -139,8 +141,8 @@ class Runner:
 
     def _sweeps(self, chain: chains.Chain, temperatures: Floats) -> Generator[int, None, Floats]:
         energies, done = np.empty(len(temperatures)), 0
-        # At least two, so that a batch which comes to rest can be told from one that has more to do.
-        batch = max(SLICE // (chain.sweep_work + 1), 2)
+        # It takes two sweeps at zero to tell a batch that has come to rest from one that has more to do.
+        batch = max(SLICE // (chain.sweep_work + 1), 1 if temperatures[0] else 2)
         while done < len(temperatures):
             asked = temperatures[done : done + batch]
             made = chain.sweep(asked, energies[done:])

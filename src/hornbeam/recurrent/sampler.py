@@ -55,8 +55,8 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         return {"methods": _METHODS}
 
     def sample(self, bqm: "BinaryQuadraticModel", **parameters: Any) -> "SampleSet":
-        labels = list(bqm.variables)
-        linear, (heads, tails, biases), offset = bqm.to_numpy_vectors(labels)[:3]
+        labels = bqm.variables
+        linear, (heads, tails, biases), offset = bqm.to_numpy_vectors(sort_labels=False)[:3]
         linear, biases, offset = np.array(linear, np.float64), np.array(biases, np.float64), float(offset)
         check_weights(np.append(linear, np.abs(biases).max(initial=0)), offset)
         if bqm.vartype is dimod.SPIN:  # s = 2x - 1
@@ -78,7 +78,9 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         network = HighOrderNetwork([(term, -bias) for term, bias in binary.items()], units=labels)
         return self._sample(polynomial, labels, network.graph, parameters)
 
-    def _sample(self, model: Any, labels: list[Hashable], graph: Hypergraph, parameters: dict[str, Any]) -> "SampleSet":
+    def _sample(
+        self, model: Any, labels: Sequence[Hashable], graph: Hypergraph, parameters: dict[str, Any]
+    ) -> "SampleSet":
         known = {name: value for name, value in self.remove_unknown_kwargs(**parameters).items() if value is not None}
         initial = _initial_outputs(known.pop("initial_states"), labels) if "initial_states" in known else [None]
         reads = known.pop("num_reads", len(initial))
@@ -91,7 +93,7 @@ class HornbeamSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         return found
 
 
-def _initial_outputs(states: Any, labels: list[Hashable]) -> Sequence[Floats | None]:
+def _initial_outputs(states: Any, labels: Sequence[Hashable]) -> Sequence[Floats | None]:
     values, given = dimod.as_samples(states)
     columns = {label: column for column, label in enumerate(given)}
     if not len(values) or not all(label in columns for label in labels) or not np.isin(values, (-1, 0, 1)).all():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Ints
+from hornbeam._kernels.arrays import Flags, Ints, lengths
 from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import ImpossibleEvidenceError, InputError, NoAnswerError
@@ -92,7 +92,9 @@ class RecurrentSolver:
 
     def _reserve(self, graph: FactorGraph) -> None:
         pairs = float(np.square(graph.sizes, dtype=np.float64).sum()) if self._recipe.encoding == "penalty" else 0
-        size, memory = int(30 * listed_size(graph) + 100 * (pairs + graph.extent)), self._options.new_memory()
+        slots = int(lengths(graph.scope_start) @ lengths(graph.table_start))
+        size = int(5 * listed_size(graph) + 80 * (slots + pairs + graph.extent))
+        memory = self._options.new_memory()
         if not memory.reserve(size):
             raise NoAnswerError(
                 f"this model's recurrent network needs {format_size(size)}, past the cap of {format_size(memory.cap)}"
