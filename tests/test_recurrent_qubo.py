@@ -147,6 +147,12 @@ def test_impossible_findings_write_no_file(run, tmp_path, options):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_output_may_not_replace_an_input(run, write):
+    findings = write("case.json", '{"Leaves": "wilting"}')
+    assert run("qubo", "greenhouse", "case.json", "--evidence", findings).exit_code == 2
+    assert findings.read_text() == '{"Leaves": "wilting"}'
+
+
 def test_a_missing_dimod_says_what_to_install(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "dimod", None)
     result = run("qubo", "greenhouse", "model.json")

@@ -52,6 +52,14 @@ def test_polynomials_of_higher_order(method, vartype):
         assert samples.first.energy == pytest.approx(dimod.ExactPolySolver().sample_poly(polynomial).first.energy)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, object])
+@pytest.mark.parametrize("labels", [[2, 0, 3, 1], ["b", 0, ("c", 1), "a"]])
+def test_labels_in_any_order_keep_their_biases(labels, dtype):
+    bqm = dimod.BQM(dict(zip(labels, [1, 1, -1, 0], strict=True)), {(labels[3], labels[2]): -1}, 0, "SPIN", dtype=dtype)
+    for model, off in [(bqm, -1), (bqm.binary, 0)]:
+        assert [SAMPLER.sample(model, seed=0).first.sample[label] for label in labels] == [off, off, 1, 1]
+
+
 def test_the_shorthands_for_polynomials():
     assert SAMPLER.sample_hubo({("a", "b", "c"): -2, ("a",): 1}, num_reads=9, seed=0).first.energy == -1
     assert SAMPLER.sample_hising({"a": 1}, {("a", "b", "c"): 2}, seed=0).first.energy == -3

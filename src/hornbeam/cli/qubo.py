@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -29,6 +30,8 @@ def command(model: str, findings: Sequence[str], evidence: Sequence[str], out: s
     OUT is a JSON file: "bqm" is a dimod model whose least energy is -ln P of the best explanation, and "key" is what
     `hornbeam decode` needs to name its samples.
     """
+    if Path(out).resolve() in {Path(path).resolve() for path in (model, *evidence)}:
+        raise InputError(f"{out}: writing there would replace an input; choose another name")
     qubo = to_qubo(*options.read_inputs(model, findings, evidence), **settings)
     qubo.save(out)
     show(qubo)
