@@ -11,6 +11,7 @@ import hornbeam as hb
 from hornbeam.queries.explain import METHODS as EXPLAIN_METHODS
 from hornbeam.solvers import junction_tree, marginal_map, ranking
 from hornbeam.solvers.posterior import METHODS as BELIEF_METHODS
+from hornbeam.solvers.recurrent import RECURRENT_METHODS
 from hornbeam.structure.cutsets import loop_cutset
 
 
@@ -73,7 +74,7 @@ def check_beliefs(found, network, joint, shown):
         assert list(belief.values()) == pytest.approx(posterior(joint, [variable]), abs=1e-9)
 
 
-PROVING_METHODS = [method for method in EXPLAIN_METHODS if method not in ("hopfield", "boltzmann", "mean-field")]
+PROVING_METHODS = [method for method in EXPLAIN_METHODS if method not in RECURRENT_METHODS]
 
 
 @pytest.mark.parametrize("top", [1, 7])

@@ -68,10 +68,14 @@ def explain(
     if named == []:
         raise InputError("`over` names no variable")
     settings, one_of_all = given_settings(method, recurrent) if recurrent else {}, top == 1 and named is None
-    solver = one_of_all and memory is None and method in ("auto", "elimination") and solve_small(graph, evidence.observed)
+    solver = (
+        one_of_all and memory is None and method in ("auto", "elimination") and solve_small(graph, evidence.observed)
+    )
     if method in RECURRENT_METHODS:
         if not one_of_all:
-            raise InputError(f"the method {method!r} finds one explanation of all variables, so it takes no top or over")
+            raise InputError(
+                f"the method {method!r} finds one explanation of all variables, so it takes no top or over"
+            )
         solver = RecurrentSolver(graph, evidence.allowed_states(), method, options, gap, **settings)
     elif not solver:
         named_flags = None if named is None else flags_of(network, named)

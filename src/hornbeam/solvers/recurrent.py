@@ -10,17 +10,16 @@ import numpy as np
 from hornbeam._kernels.arrays import Flags, Ints, lengths
 from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam._kernels.jit import sized
-from hornbeam.errors import ImpossibleEvidenceError, InputError, NoAnswerError
+from hornbeam.errors import ImpossibleEvidenceError, InputError
 from hornbeam.model.variables import nearest
 from hornbeam.recurrent.runner import DYNAMICS, Outcome, Runner
 from hornbeam.recurrent.schedule import Schedule, ScheduleSettings
 from hornbeam.recurrent.translation import Conditioned, Recipe, Scale, listed_size, translate
 from hornbeam.results.trace import Trace
 from hornbeam.solvers.board import TOLERANCE
-from hornbeam.solvers.driver import Budget, Limit, LimitReachedError
-from hornbeam.solvers.memory import format_size
-from hornbeam.solvers.minimiser import Minimiser
+from hornbeam.solvers.driver import Budget, LimitReachedError
 from hornbeam.solvers.options import Options
+from hornbeam.solvers.solver import Solver
 
 RECURRENT_METHODS = DYNAMICS
 _FIRST_ZERO_COST = 1.0  # in typical spans of a table
@@ -35,8 +34,10 @@ class RecurrentSettings(ScheduleSettings, total=False):
     zero_cost: float | None
 
 
-class RecurrentSolver:
-    """Has the surface of a `Minimiser`, and the `trace` of the run that found its answer."""
+class RecurrentSolver(Solver):
+    """`trace` is that of the run that found the answer."""
+
+    cost, bound, method = math.inf, -math.inf, ""
 
     def __init__(
         self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0, **settings: Any
@@ -46,24 +47,21 @@ class RecurrentSolver:
         self._recipe = Recipe(encoding, settings.pop("penalty", None), settings.pop("zero_cost", None))
         self._schedule = Schedule(**settings)
         self._runner: Runner | None = None
-        self.method, self.cost, self.bound = method, math.inf, -math.inf
-        self.limit: Limit | None = None
+        self.method = method
         self.trace: Trace | None = None
 
     def states(self) -> Ints:
         return self._conditioned.lift(self._states)
 
-    def run(self, budget: Budget, watch: Callable[[], None]) -> None:
+    def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
         try:
             budget.run(self._restarts(), watch)
         except ImpossibleEvidenceError:
             self.bound = math.inf
-        except (LimitReachedError, KeyboardInterrupt) as stop:
-            self.limit = stop.limit if isinstance(stop, LimitReachedError) else "interrupt"
+        except (LimitReachedError, KeyboardInterrupt):
             if self._runner and (outcome := self._runner.cut_short()):
                 self._offer(outcome)
-            if self.limit == "interrupt" and self.cost == math.inf:
-                raise
+            raise
 
     def _restarts(self) -> Iterator[int]:
         self._conditioned = Conditioned(self._graph, self._allowed)
@@ -94,11 +92,7 @@ class RecurrentSolver:
         pairs = float(np.square(graph.sizes, dtype=np.float64).sum()) if self._recipe.encoding == "penalty" else 0
         slots = int(lengths(graph.scope_start) @ lengths(graph.table_start))
         size = int(5 * listed_size(graph) + 80 * (slots + pairs + graph.extent))
-        memory = self._options.new_memory()
-        if not memory.reserve(size):
-            raise NoAnswerError(
-                f"this model's recurrent network needs {format_size(size)}, past the cap of {format_size(memory.cap)}"
-            )
+        self._options.new_memory().require(size)
 
     def _offer(self, outcome: Outcome) -> float:
         """Keep the outcome if it is the best, by its cost on the graph's own tables. Returns that cost."""
@@ -111,18 +105,14 @@ class RecurrentSolver:
         return cost
 
 
-def solver_for(
-    graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float, settings: Mapping[str, Any]
-) -> Minimiser | RecurrentSolver:
-    """The solver that runs this method. Only a recurrent one may have settings other than None."""
+def given_settings(method: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not None, which only a recurrent method may have."""
     known = list(RecurrentSettings.__annotations__)
     if unknown := [name for name in settings if name not in known]:
         raise InputError(f"there is no setting {unknown[0]!r}; {nearest(unknown[0], known, 'recurrent settings')}")
     given = {name: value for name, value in settings.items() if value is not None}
-    if method in RECURRENT_METHODS:
-        return RecurrentSolver(graph, allowed, method, options, gap, **given)
-    if given:
+    if given and method not in RECURRENT_METHODS:
         raise InputError(
             f"{min(given)!r} is a setting of the methods {', '.join(RECURRENT_METHODS)}, not of {method!r}"
         )
-    return Minimiser(graph, allowed, method, options, gap)
+    return given
