@@ -79,7 +79,7 @@ class Encoding:
         variables = self.model.variables
         units: list[Hashable]
         if isinstance(self.source, Conditioned):
-            units = [(variables.names[v], variables.label(v, state)) for v, state in self.source.originals()]
+            units = [(variables.names[v], variables.states(v)[state]) for v, state in self.source.originals()]
         else:
             units = [(v, state) for v, size in enumerate(self.source.graph.sizes) for state in range(size)]
         return HighOrderNetwork.from_graph(units, self.translation.graph, self.translation.suited)

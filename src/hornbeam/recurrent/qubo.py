@@ -50,7 +50,7 @@ class Qubo(Tabular):
             "reduced": encoding.reduced,
             "units": [list(unit) for unit in units],
             "hidden_units": self._graph.unit_count - len(units),
-            "observed": {variables.names[v]: variables.label(v, s) for v, s in encoding.evidence.observed.items()},
+            "observed": {variables.names[v]: variables.states(v)[s] for v, s in encoding.evidence.observed.items()},
             "finding_costs": {
                 variables.names[variable]: [cost if cost < np.inf else None for cost in costs.tolist()]
                 for variable, costs in encoding.evidence.weighted.items()
