@@ -24,7 +24,8 @@ class Family(NamedTuple):
 
 
 def find_parents(variables: Variables, child: int, names: Sequence[str]) -> list[int]:
-    parents, name = [], variables.names[child]
+    parents: dict[int, None] = {}
+    name = variables.names[child]
     for parent_name in names:
         parent = variables.exact_variable(parent_name)
         if parent is None:
@@ -32,8 +33,8 @@ def find_parents(variables: Variables, child: int, names: Sequence[str]) -> list
             raise ModelError(f"the parent {parent_name!r} of {name!r} is not declared; {hint}", name)
         if parent in parents:
             raise ModelError(f"variable {name!r} has the parent {parent_name!r} twice", name)
-        parents.append(parent)
-    return parents
+        parents[parent] = None
+    return list(parents)
 
 
 def table_shape(variables: Variables, child: int, parents: Sequence[int], already: int = 0) -> tuple[int, int]:
@@ -55,6 +56,17 @@ def describe_row(variables: Variables, child: int, parents: Sequence[int], row: 
         given.append(f"{variables.names[parent]}={variables.states(parent)[state]}")
     place = f"row for {', '.join(reversed(given))}" if parents else "table"
     return f"the {place} of {variables.names[child]!r}"
+
+
+def factor_scope(graph: FactorGraph, factor: int) -> list[int]:
+    return list(map(int, graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]))
+
+
+def factor_at(graph: FactorGraph, factor: int) -> tuple[list[int], Floats]:
+    """A factor's scope and its entries, in a row for each combination of all but the last variable."""
+    scope = factor_scope(graph, factor)
+    entries = np.exp(-graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]])
+    return scope, entries.reshape(-1, graph.sizes[scope[-1]] if scope else 1)
 
 
 def costs_of(entries: Floats) -> Floats:
