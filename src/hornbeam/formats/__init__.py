@@ -1,16 +1,38 @@
-"""Reads models: one module for each format, behind one registry."""
+"""Reads and writes models: one module for each format, behind one registry."""
 
-from collections.abc import Callable
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 
 from hornbeam.errors import InputError
 from hornbeam.examples import EXAMPLES
 from hornbeam.formats import bif, uai
-from hornbeam.formats.source import Source, format_suffix
+from hornbeam.formats.output import atomic_write
+from hornbeam.formats.source import Source, format_suffix, packed
+from hornbeam.formats.spelling import Spelling
+from hornbeam.model.conditionals import as_directed
+from hornbeam.model.dynamic import DynamicNetwork
 from hornbeam.model.network import Network
+from hornbeam.model.variables import NumberedVariables
 
-READERS: dict[str, Callable[[Source], Network]] = {".bif": bif.read_model, ".uai": uai.read_model}
+# Each module has `read_model`, and `write_model` if it writes. One that needs a parser is imported when it is used.
+FORMATS: dict[str, ModuleType | str] = {
+    ".bif": bif,
+    ".uai": uai,
+    **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], "xmlbif"),
+    **dict.fromkeys([".net", ".oobn"], "net"),
+    ".xdsl": "xdsl",
+    **dict.fromkeys([".dne", ".dnet"], "dne"),
+    ".dsc": "dsc",
+}
+WRITTEN = (".bif", ".uai", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl")
+_CLOSED_FORMATS = {".neta": "Netica as .dne", ".hkb": "Hugin as .net", ".dsl": "GeNIe as .xdsl"}
+
+
+def _module(suffix: str) -> ModuleType:
+    module = FORMATS[suffix]
+    return import_module(f"{__name__}.{module}") if isinstance(module, str) else module
 
 
 def load(model: str | PathLike[str]) -> Network:
@@ -18,10 +40,43 @@ def load(model: str | PathLike[str]) -> Network:
     if not isinstance(model, str | PathLike):
         raise InputError(f"a model is loaded from a path or the name of an example, not from {type(model).__name__}")
     path = Path(model)
-    if reader := READERS.get(format_suffix(path)):
-        return reader(Source.read(path))
+    if (suffix := format_suffix(path)) in FORMATS:
+        network: Network = _module(suffix).read_model(Source.read(path))
+        return network
     if model in EXAMPLES:
         return EXAMPLES[str(model)]()
     if not path.suffix and not path.exists():
         raise InputError(f"{model}: there is no such file or example; the examples are {', '.join(EXAMPLES)}")
-    raise InputError(f"{path}: a model's name must end in {', '.join(READERS)}, perhaps followed by .gz or .xz")
+    if suffix in _CLOSED_FORMATS:
+        raise InputError(f"{path}: {suffix} files cannot be read; save the network from {_CLOSED_FORMATS[suffix]}")
+    raise InputError(f"{path}: a model's name must end in {', '.join(FORMATS)}, perhaps followed by .gz or .xz")
+
+
+def save(network: Network, path: str | PathLike[str]) -> list[str]:
+    """Write a model in the format that the file's name implies. Returns remarks on labels that the format changes."""
+    if not isinstance(network, Network) or not isinstance(path, str | PathLike):
+        raise InputError(f"save takes a Network and a path, not {type(network).__name__} and {type(path).__name__}")
+    path, remarks = Path(path), []
+    if (suffix := format_suffix(path)) not in WRITTEN:
+        raise InputError(f"{path}: the name must end in {', '.join(WRITTEN)}, perhaps followed by .gz or .xz")
+    if isinstance(network, DynamicNetwork) and suffix != ".xdsl":
+        raise InputError(f"{path}: only XDSL holds a dynamic network; for this format, unroll it (--steps N)")
+    if suffix == ".uai":
+        pieces = uai.write_model(network)
+        if not isinstance(network.variables, NumberedVariables):
+            remarks.append("UAI has no labels, so variables and states are numbered from 0 in their order")
+    elif not len(network):
+        raise InputError(f"{path}: a network without variables cannot be written in this format")
+    else:
+        network, module = as_directed(network), _module(suffix)
+        spelling = Spelling(network, module.ALPHABET)
+        pieces = module.write_model(network, spelling)
+        if spelling.changed:
+            label, written = next(iter(spelling.changed.items()))
+            remarks.append(
+                f"other programs will see plain identifiers for {len(spelling.changed):,} of the labels, such as "
+                f"{written} for {label!r}; Hornbeam reads the originals back"
+            )
+    with atomic_write(path) as file, packed(file, path) as stream:
+        stream.writelines(map(str.encode, pieces))
+    return remarks

@@ -1,18 +1,22 @@
 """The Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
 
 import re
+from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from hornbeam._kernels import bif
-from hornbeam._kernels.arrays import Floats, starts
+from hornbeam._kernels.arrays import starts
 from hornbeam._kernels.jit import plan, sized
-from hornbeam.errors import InputError, ModelError
+from hornbeam.errors import InputError
+from hornbeam.formats.draft import Draft, Table
 from hornbeam.formats.source import Source
+from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
 from hornbeam.model.network import Network
-from hornbeam.model.tables import Family, describe_row, factor_graph, find_parents, table_shape
-from hornbeam.model.variables import Variables, listed, nearest
+from hornbeam.model.tables import factor_at
+from hornbeam.model.variables import Variables, listed
 
 _COMMENT = rb"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _STRING = rb'"[^"\r\n]*+"'
@@ -33,6 +37,7 @@ _NAME = _pattern(_up_to(rb"{};") + rb"\{")
 _TYPE = _pattern(rb"discrete" + _BLANK + rb"(?:\[\s*(\d{1,18})\s*\])?" + _BLANK + rb"\{" + _up_to(rb"{}") + rb"\}")
 _SCOPE = _pattern(rb"\(" + _up_to(rb"{};") + rb"\{")
 _PROPERTY = re.compile(rb'(?:[^";]++|' + _STRING + rb'|")*+;')
+_RESPELLING = re.compile(rb"\s*" + RESPELLING.encode() + rb'\s*=\s*"([^"]*)"')
 _STRING_OR_COMMENT = re.compile(rb"(" + _STRING + rb")|" + _COMMENT, re.DOTALL)
 _BETWEEN_COMMAS = re.compile(r'\s*(?:"([^"]*)"|([^,"]*[^,\s"]))')
 _BETWEEN_BLANKS = re.compile(r'"([^"]*)"|([^,\s"]+)')
@@ -60,25 +65,24 @@ class _Reader:
 
     def __init__(self, source: Source) -> None:
         self.source, self.text, self.at = source, source.array, 0
-        self.name = source.name
-        self.names: list[str] = []
-        self.states: list[list[str]] = []
+        self.name = ""
+        self.draft = Draft(source)
         self.blocks: list[_Block] = []
-        self.place_of: dict[str | None, int] = {}  # for messages: a variable's table, or else its declaration
+        self.respelling = ""  # of the variable being read
 
     def read(self) -> Network:
         while keyword := self._word("network", "variable", "probability", ""):
             {"network": self._network, "variable": self._variable, "probability": self._note_block}[keyword]()
-        if not self.names:
-            raise self.source.error(0, "the file declares no variables")
-        try:
-            variables = Variables(self.names, self.states)
-            graph = factor_graph(variables, self._families(variables))
-        except ModelError as error:
-            raise ModelError(
-                str(self.source.error(self.place_of[error.variable], str(error))), error.variable
-            ) from None
-        return Network.from_graph(self.name, variables, graph, directed=True)
+        with self.draft:
+            variables = self.draft.variables
+            spelled = [label.encode() for labels in self.draft.states for label in labels]
+            letters = np.frombuffer(b"".join(spelled), np.uint8)
+            labels = bif.Labels(variables.state_start, starts(np.fromiter(map(len, spelled), np.int64)), letters)
+            for block in self.blocks:
+                child, *parents = _names_in_scope(block.scope, variables)
+                self.at = block.body
+                self._fill(self.draft.table(block.at, child, parents), labels)
+            return self.draft.network(self.name)
 
     def _unexpected(self, wanted: str) -> InputError:
         found = _WORD.match(self.source.text, self.at)
@@ -104,20 +108,18 @@ class _Reader:
             self.at = found.end()
             if word != "property":
                 return word
-            self._take(_PROPERTY, "a property that ends in ';'")
+            if ours := _RESPELLING.match(self._take(_PROPERTY, "a property that ends in ';'")[0]):
+                self.respelling = ours[1].decode()
 
     def _name(self) -> str:
         return _uncommented(self._take(_NAME, "a name and then '{'")[1]).strip('"')
 
     def _network(self) -> None:
-        if (name := self._name()) not in ("", "unknown"):
-            self.name = name
+        self.name = self._name()
         self._word("}")
 
     def _variable(self) -> None:
-        at, name = self.at, self._name()
-        if not name:
-            raise self.source.error(at, "a variable has no name")
+        at, name, self.respelling = self.at, self._name(), ""
         self._word("type")
         found = self._take(_TYPE, f"'discrete [ n ] {{ states }}' for {name!r}")
         text = _uncommented(found[2])
@@ -129,9 +131,7 @@ class _Reader:
                 cause = f"variable {name!r} declares {int(found[1])} states, but lists {len(labels)}"
                 raise self.source.error(found.start(2), cause)
         self._word("}")
-        self.names.append(name)
-        self.states.append(labels)
-        self.place_of[name] = at
+        self.draft.declare(at, name, labels, self.respelling)
 
     def _note_block(self) -> None:
         at, scope = self.at, _uncommented(self._take(_SCOPE, "'( variable | parents ) {'")[1])
@@ -140,48 +140,13 @@ class _Reader:
         self.blocks.append(_Block(at, scope[:-1], self.at))
         self.at = sized(bif.skip_block)(self.text, self.at)
 
-    def _scope(self, block: _Block, variables: Variables) -> tuple[int, list[int]]:
-        def names_in(text: str) -> list[str]:
-            spaced = _labels(text, _BETWEEN_COMMAS)
-            known = all(variables.exact_variable(name) is not None for name in spaced)
-            return spaced if known else _labels(text, _BETWEEN_BLANKS)
-
-        barred = _CHILD_AND_PARENTS.fullmatch(block.scope)
-        names = [barred[1].strip().strip('"'), *names_in(barred[2])] if barred else names_in(block.scope) or [""]
-        child = variables.exact_variable(names[0])
-        if child is None:
-            hint = nearest(names[0], variables.names, "variables")
-            raise self.source.error(block.at, f"there is a table for {names[0]!r}, which is not declared; {hint}")
-        self.place_of[names[0]] = block.at
-        return child, find_parents(variables, child, names[1:])
-
-    def _families(self, variables: Variables) -> list[Family]:
-        spelled = [label.encode() for labels in self.states for label in labels]
-        letters = np.frombuffer(b"".join(spelled), np.uint8)
-        labels = bif.Labels(variables.state_start, starts(np.fromiter(map(len, spelled), np.int64)), letters)
-        families: dict[int, Family] = {}
-        entries = 0
-        for block in self.blocks:
-            child, parents = self._scope(block, variables)
-            if child in families:
-                raise self.source.error(block.at, f"variable {self.names[child]!r} has two tables")
-            table = np.empty(table_shape(variables, child, parents, entries))
-            self.at = block.body
-            self._fill(table, variables, labels, child, parents)
-            families[child] = Family(parents, table.ravel())
-            entries += table.size
-        for child, name in enumerate(self.names):
-            if child not in families:
-                raise ModelError(f"variable {name!r} has no table", name)
-        return [families[child] for child in range(len(self.names))]
-
-    def _fill(self, table: Floats, variables: Variables, labels: bif.Labels, child: int, parents: list[int]) -> None:
-        name, given, default = self.names[child], np.zeros(len(table), np.bool_), None
+    def _fill(self, table: Table, labels: bif.Labels) -> None:
+        rows, given, default = table.rows, table.given, None
         while (word := self._word("(", "table", "default", "}")) != "}":
-            parent, count = 0, table.shape[1]
+            parent, count = 0, rows.shape[1]
             if word == "(":
                 status, self.at, parent = sized(bif.read_rows)(
-                    self.text, self.at - 1, labels, np.array(parents, np.int64), table.ravel(), given
+                    self.text, self.at - 1, labels, np.array(table.parents, np.int64), rows.ravel(), given
                 )
             elif given.any() if word == "table" else default is not None:
                 status = bif.REPEATED_ROW
@@ -189,20 +154,17 @@ class _Reader:
                 default = np.empty(count)
                 status, self.at = sized(bif.read_entries)(self.text, self.at, default)
             else:
-                child_slowest, count = np.empty(table.shape[::-1]), table.size
-                status, self.at = sized(bif.read_entries)(self.text, self.at, child_slowest.ravel())
-                table[:], given[:] = child_slowest.T, True
+                entries, count = np.empty(rows.size), rows.size
+                status, self.at = sized(bif.read_entries)(self.text, self.at, entries)
+                table.fill(entries, child_slowest=True)
             if status != bif.FINE:
-                raise self.source.error(self.at, f"in the table of {name!r}: {self._fault(status, parent, count)}")
-        if default is not None:
-            table[~given] = default
-        elif not given.all():
-            raise ModelError(f"{describe_row(variables, child, parents, int(given.argmin()))} is missing", name)
+                raise table.error(self._fault(status, parent, count), self.at)
+        table.fill_rest(default)
 
     def _fault(self, status: int, parent: int, count: int) -> str:
-        token, states = self.source.token(self.at), listed(self.states[parent])
+        token, states = self.source.token(self.at), listed(self.draft.states[parent])
         return {
-            bif.UNKNOWN_LABEL: f"expected a state of {self.names[parent]!r} ({states}), found {token}",
+            bif.UNKNOWN_LABEL: f"expected a state of {self.draft.names[parent]!r} ({states}), found {token}",
             bif.TOO_MANY_LABELS: f"expected ')' after one state for each parent, found {token}",
             bif.REPEATED_ROW: "this row is given twice",
             bif.TOO_FEW_NUMBERS: f"expected {count} numbers, found fewer",
@@ -211,6 +173,41 @@ class _Reader:
         }[status]
 
 
+def _names_in_scope(scope: str, variables: Variables) -> list[str]:
+    """The child, then its parents."""
+
+    def names_in(text: str) -> list[str]:
+        spaced = _labels(text, _BETWEEN_COMMAS)
+        known = all(variables.exact_variable(name) is not None for name in spaced)
+        return spaced if known else _labels(text, _BETWEEN_BLANKS)
+
+    barred = _CHILD_AND_PARENTS.fullmatch(scope)
+    return [barred[1].strip().strip('"'), *names_in(barred[2])] if barred else names_in(scope) or [""]
+
+
 def read_model(source: Source) -> Network:
     plan(2 * len(source.text))
     return _Reader(source).read()
+
+
+# What every reader of BIF takes: some refuse quotes, and others any keyword.
+ALPHABET = Alphabet(
+    names=IDENTIFIER,
+    states=rf"{IDENTIFIER}|0|[1-9][0-9]{{0,8}}",
+    keywords=("default", "discrete", "network", "probability", "property", "table", "type", "variable"),
+)
+
+
+def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
+    yield f"network {spelling.title} {{\n}}\n"
+    for name, states, respelling in zip(spelling.names, spelling.states, spelling.respellings, strict=True):
+        yield f"variable {name} {{\n  type discrete [ {len(states)} ] {{ {', '.join(states)} }};\n"
+        yield f'  property {RESPELLING} = "{respelling}";\n}}\n' if respelling else "}\n"
+    for child, name in enumerate(spelling.names):
+        (*parents, _), rows = factor_at(network.graph, child)
+        given = " | " + ", ".join(spelling.names[parent] for parent in parents) if parents else ""
+        yield f"probability ( {name}{given} ) {{\n"
+        keys = product(*(spelling.states[parent] for parent in parents))
+        for key, row in zip(keys, written_rows(rows, ", "), strict=True):
+            yield f"  ({', '.join(key)}) {row};\n" if parents else f"  table {row};\n"
+        yield "}\n"

@@ -6,9 +6,10 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from bs4.dammit import UnicodeDammit
@@ -26,6 +27,13 @@ def format_suffix(path: Path) -> str:
     """The suffix that tells the format: ".bif" for "Alarm.BIF.gz"."""
     suffix = path.suffix.lower()
     return Path(path.stem).suffix.lower() if suffix in _UNPACKERS else suffix
+
+
+def packed(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
+    """A stream into `file` that packs as the name asks, and gives the same bytes on every run."""
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile("", "wb", 6, file, mtime=0)
+    return lzma.LZMAFile(file, "wb") if path.suffix.lower() == ".xz" else nullcontext(file)
 
 
 @dataclass(frozen=True)

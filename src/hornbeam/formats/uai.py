@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from hornbeam._kernels.jit import sized
 from hornbeam._kernels.scan import scan_numbers
 from hornbeam.errors import InputError
 from hornbeam.formats.source import Source
+from hornbeam.formats.spelling import written_rows
 from hornbeam.model.limits import MAX_STATES, MAX_TOTAL_STATES
 from hornbeam.model.network import Network
-from hornbeam.model.tables import costs_of
+from hornbeam.model.tables import costs_of, factor_at, factor_scope
 from hornbeam.model.variables import NumberedVariables, Variables
 
 _HEADER = re.compile(rb"(?:\s+|#[^\r\n]*)*+(BAYES\b|MARKOV\b)?", re.IGNORECASE)
@@ -93,6 +95,19 @@ def _fault(status: int, number: float, scope: Ints, sizes: Ints) -> str:
         uai.BAD_TABLE_SIZE: f"{over} needs {math.prod(map(float, sizes[scope])):g} entries, not {number:g}",
         uai.BAD_ENTRY: f"{over} holds the {'negative' if number < 0 else 'infinite'} entry {number:g}",
     }[status]
+
+
+def write_model(network: Network) -> Iterator[str]:
+    graph = network.graph
+    yield f"{'BAYES' if network.directed else 'MARKOV'}\n{len(network)}\n"
+    yield f"{' '.join(map(str, graph.sizes.tolist()))}\n{graph.factor_count}\n"
+    for factor in range(graph.factor_count):
+        scope = factor_scope(graph, factor)
+        yield " ".join(map(str, [len(scope), *scope])) + "\n"
+    for factor in range(graph.factor_count):
+        _, rows = factor_at(graph, factor)
+        yield f"\n{rows.size}\n"
+        yield from (f"{row}\n" for row in written_rows(rows))
 
 
 def read_evidence(source: Source, variables: Variables) -> list[tuple[str, str]]:

@@ -1,0 +1,20 @@
+"""`hornbeam convert`."""
+
+import click
+
+from hornbeam.cli import options
+from hornbeam.cli.terminal import note
+from hornbeam.formats import load, save
+
+
+@click.command("convert")
+@click.argument("model", metavar="IN")
+@click.argument("out")
+@options.steps_option
+def command(model: str, out: str) -> None:
+    """Write a model in the format that the name OUT implies.
+
+    OUT ends in .bif, .uai, .xml (XMLBIF), .net or .xdsl, perhaps followed by .gz or .xz.
+    """
+    for remark in save(options.unrolled(load(model)), out):
+        note(remark)

@@ -1,0 +1,81 @@
+"""Microsoft's DSC format, as bnlearn, MSBN and GeNIe write it."""
+
+import re
+
+from lark import Token
+
+from hornbeam.formats.draft import Draft, Table
+from hornbeam.formats.grammar import C_COMMENT, Block, Field, parse, place_of, text_of
+from hornbeam.formats.source import Source
+from hornbeam.model.network import Network
+
+_RULES = rf"""
+    _item: field | block | HEADER | ROW | ";"
+    arguments: "(" (WORD | STRING | BAR | ",")* ")"
+    field: WORD+ (":" | "=") _value* ";"
+    _value: STRING | WORD | "," | "=" | "[" _value* "]" | "(" _value* ")" | "{{" _value* "}}"
+    BAR: "|"
+    HEADER.3: /(?i:(?:(?:belief|diagnostic)\s++)?network\b[ \t]*+(?:\s*+"[^"\r\n]*+"|\w*+)(?:\s*+\{{[^{{}}]*+\}})?)/
+    ROW.3: /(?:(?:\([0-9\s,]*+\)|(?i:default))\s*+[:=]?|[-+0-9.])(?:[^;{{}}()\/]++|/ COMMENT /)*+;/
+    WORD: /[^\x00-\x20"\/(){{}}\[\];:=,|]+/
+    COMMENT: /(?:{C_COMMENT.pattern})/
+"""
+_ROW = re.compile(r"(?:\((?P<key>[^)]*)\)|(?P<default>default))?\s*[:=]?(?P<numbers>.*);", re.DOTALL | re.IGNORECASE)
+_TITLE = re.compile(r'network\s*"?([^"{]*)', re.IGNORECASE)
+
+
+def read_model(source: Source) -> Network:
+    whole, name = parse(source, _RULES), ""
+    with Draft(source) as draft:
+        for item in whole.items:
+            if isinstance(item, Token) and item.type == "HEADER":
+                name = _TITLE.findall(text_of(item))[0].strip()
+            elif isinstance(item, Block) and item.kind == "node" and len(item.head) == 2:
+                _declare(draft, item)
+            elif not isinstance(item, Block) or item.kind not in ("probability", "properties"):
+                at = place_of(item) if isinstance(item, Token) else item.at
+                raise source.error(at, f"expected 'node NAME' or 'probability', found {source.token(at)}")
+        for block in whole.blocks():
+            if block.kind == "probability":
+                _fill(draft.table(block.at, *block.scope(source)), block)
+        return draft.network(name)
+
+
+def _declare(draft: Draft, node: Block) -> None:
+    source, name = draft.source, node.head[1]
+    field = node.field("type", source)
+    words = list(map(text_of, field.tokens)) if field else []
+    if words and words[0].lower() == "continuous":
+        raise draft.refuse_continuous(node.at, name)
+    if not field or len(words) < 2 or words[0].lower() != "discrete":
+        raise source.error(node.at, f"expected 'type : discrete [ n ] = {{ states }};' for {name!r}")
+    if words[1] != str(len(words) - 2):
+        raise source.error(field.at, f"variable {name!r} declares {words[1][:40]} states, but lists {len(words) - 2}")
+    draft.declare(node.at, name, words[2:])
+
+
+def _fill(table: Table, block: Block) -> None:
+    rows = []
+    words: list[str] = []
+    for item in block.items:
+        if isinstance(item, Field | Block):
+            what = (
+                repr(" ".join([item.name, *map(text_of, item.tokens)])[:80]) if isinstance(item, Field) else "a block"
+            )
+            raise table.error(f"{what} cannot be read; only rows of numbers can", item.at)
+        row = _ROW.fullmatch(C_COMMENT.sub(" ", text_of(item)))
+        if not row:
+            raise table.error("expected a row of numbers", place_of(item))
+        first = len(words)
+        words += row["numbers"].replace(",", " ").split()
+        rows.append((row, place_of(item), slice(first, len(words))))
+    entries, default, default_at = table.numbers(words), None, None
+    for row, at, part in rows:
+        if row["default"]:
+            if default is not None:
+                raise table.error("this row is given twice", at)
+            default, default_at = entries[part], at
+        else:
+            indices = re.findall(r"[0-9]{1,18}", row["key"] or "")
+            table.fill_row(list(map(int, indices)), entries[part], at)
+    table.fill_rest(default, default_at)

@@ -1,0 +1,90 @@
+"""XML as a tree whose elements know their place in the file. Entities are refused, and nothing is ever fetched."""
+
+import re
+from dataclasses import dataclass, field
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser, ParseError
+
+from hornbeam.formats.source import Source
+from hornbeam.model.limits import MAX_NESTING
+
+# The text is decoded already, and old JavaBayes files spell the declaration in a way that XML forbids.
+_DECLARATION = re.compile(rb"\s*+<\?xml\b[^>]*+>", re.IGNORECASE)
+_BETWEEN_NUMBERS = re.compile(r",(?=\s|$)|(?<=\s),")
+
+
+@dataclass
+class Element:
+    """Tags and attribute names are in lower case, without their namespace."""
+
+    at: int
+    tag: str
+    attributes: dict[str, str]
+    children: list["Element"] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces).strip()
+
+    def words(self) -> list[str]:
+        """A comma between digits may be a decimal mark, so it separates nothing unless there are points too."""
+        text = self.text
+        if "," in text:
+            text = text.replace(",", " ") if "." in text else _BETWEEN_NUMBERS.sub(" ", text)
+        return text.split()
+
+    def all(self, *tags: str) -> list["Element"]:
+        return [child for child in self.children if child.tag in tags]
+
+    def optional(self, tag: str, source: Source) -> "Element | None":
+        found = self.all(tag)
+        if len(found) > 1:
+            raise source.error(found[1].at, f"<{self.tag}> has more than one <{tag}>")
+        return found[0] if found else None
+
+    def one(self, tag: str, source: Source) -> "Element":
+        if found := self.optional(tag, source):
+            return found
+        raise source.error(self.at, f"<{self.tag}> has no <{tag}>")
+
+
+class _Builder:
+    def __init__(self, source: Source) -> None:
+        self.source, self.open = source, [Element(0, "file", {})]
+        self.parser = DefusedXMLParser(target=self, encoding="utf-8")
+        self.expat = self.parser.parser
+        self.expat.specified_attributes = True  # or a DTD could add any number of defaults to every element
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        at = self.expat.CurrentByteIndex
+        if len(self.open) > MAX_NESTING:
+            raise self.source.error(at, f"elements are nested past the limit of {MAX_NESTING} levels")
+        element = Element(at, tag.rpartition("}")[2].lower(), {key.lower(): attributes[key] for key in attributes})
+        self.open[-1].children.append(element)
+        self.open.append(element)
+
+    def data(self, text: str) -> None:
+        self.open[-1].pieces.append(text)
+
+    def end(self, _: str) -> None:
+        self.open.pop()
+
+
+def parse(source: Source, root: str, format_name: str) -> Element:
+    text, builder = source.text, _Builder(source)
+    if declaration := _DECLARATION.match(text):
+        text = b" " * declaration.end() + text[declaration.end() :]
+    try:
+        builder.parser.feed(text.rstrip(b"\x1a\0 \t\r\n"))
+        builder.parser.close()
+    except ParseError as error:
+        raise source.error(max(builder.expat.ErrorByteIndex, 0), f"not valid XML: {ErrorString(error.code)}") from None
+    except DefusedXmlException:
+        raise source.error(builder.expat.CurrentByteIndex, "XML entities are not allowed") from None
+    found = builder.open[0].children[0]
+    if found.tag != root.lower():
+        raise source.error(found.at, f"{format_name} starts with <{root}>, not <{found.tag}>")
+    return found
