@@ -2,10 +2,13 @@
 
 from hornbeam import recurrent
 from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
-from hornbeam.formats import load
+from hornbeam.formats import load, save
 from hornbeam.formats.evidence import load_evidence
+from hornbeam.formats.interop import from_pgmpy, from_pyagrum, to_networkx, to_pgmpy, to_pyagrum
+from hornbeam.model.dynamic import DynamicNetwork, previous
 from hornbeam.model.network import Network
 from hornbeam.model.node import Node
+from hornbeam.model.plates import expand_plates
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.explain import explain
 from hornbeam.queries.independence import d_separated, markov_blanket
@@ -21,6 +24,7 @@ from hornbeam.warming import warm
 
 __all__ = [
     "BeliefsResult",
+    "DynamicNetwork",
     "ExplainResult",
     "Explanation",
     "HornbeamError",
@@ -37,13 +41,21 @@ __all__ = [
     "Summary",
     "beliefs",
     "d_separated",
+    "expand_plates",
     "explain",
+    "from_pgmpy",
+    "from_pyagrum",
     "info",
     "load",
     "load_evidence",
     "markov_blanket",
+    "previous",
     "recurrent",
     "sample",
+    "save",
     "suggest",
+    "to_networkx",
+    "to_pgmpy",
+    "to_pyagrum",
     "warm",
 ]

@@ -5,12 +5,16 @@ from typing import Any, TypeVar
 
 import click
 
-from hornbeam.cli.terminal import WANTS_JSON
+from hornbeam.cli.terminal import WANTS_JSON, note
+from hornbeam.errors import InputError
 from hornbeam.formats import load
 from hornbeam.formats.evidence import load_evidence
+from hornbeam.model.dynamic import DynamicNetwork
 from hornbeam.model.network import Network
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+_STEPS = "hornbeam.steps"
 
 
 def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -28,8 +32,23 @@ def _remember_json(context: click.Context, _: click.Parameter, wanted: bool) -> 
 
 json_flag = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON.")
 
+
+def _remember_steps(context: click.Context, _: click.Parameter, steps: int | None) -> None:
+    context.meta[_STEPS] = steps
+
+
+steps_option = click.option(
+    "--steps",
+    type=int,
+    metavar="N",
+    expose_value=False,
+    callback=_remember_steps,
+    help="Unroll a dynamic model, whose variables are then Name@0, Name@1, ...",
+)
+
 model_and_findings = _all_of(
     click.argument("model"),
+    steps_option,
     click.option(
         "-e",
         "--finding",
@@ -72,7 +91,19 @@ def method(methods: Sequence[str]) -> Callable[[Command], Command]:
     )
 
 
+def unrolled(network: Network) -> Network:
+    """The network with as many steps as `steps_option` asks for."""
+    steps = click.get_current_context().meta.get(_STEPS)
+    if steps is None:
+        return network
+    if not isinstance(network, DynamicNetwork):
+        raise InputError(f"--steps is for dynamic models, and {network.name} is not one")
+    return network.unroll(steps)
+
+
 def read_inputs(model: str, findings: Sequence[str], evidence: Sequence[str]) -> tuple[Network, list[Any]]:
     """The network and all its findings, from what `model_and_findings` collects."""
-    network = load(model)
+    network = unrolled(load(model))
+    if isinstance(network, DynamicNetwork):
+        note(f"{network.name} is dynamic, and this is its first step only; --steps N gives more")
     return network, [*(finding for path in evidence for finding in load_evidence(path, network)), *findings]

@@ -19,6 +19,7 @@ from hornbeam.queries.explain import explain
 @click.argument("model")
 @click.argument("evidence", required=False)
 @click.argument("query", required=False)
+@options.steps_option
 @options.limits
 def command(task: str, model: str, evidence: str | None, query: str | None, **settings: Any) -> None:
     """Answer MPE, MMAP, MAR or PR in the UAI competition's format."""
