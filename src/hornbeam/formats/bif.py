@@ -20,7 +20,7 @@ from hornbeam.model.variables import Variables, listed
 
 _COMMENT = rb"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _STRING = rb'"[^"\r\n]*+"'
-_BLANK = rb"(?:[\s;]++|" + _COMMENT + rb")*+"
+_BLANK = rb"(?:[\x00-\x20;]++|" + _COMMENT + rb")*+"
 
 
 def _pattern(body: bytes) -> re.Pattern[bytes]:

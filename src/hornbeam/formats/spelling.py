@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class Alphabet(NamedTuple):
-    """Patterns for the printable labels that a format holds as they are."""
+    """Patterns for the labels that a format holds as they are, if they are printable and have no outer spaces."""
 
     names: str
     states: str
@@ -36,7 +36,7 @@ def _identifier(label: str) -> str:
 
 def _spelled(labels: Sequence[str], pattern: str, keywords: Sequence[str]) -> list[str]:
     fits = re.compile(pattern).fullmatch
-    kept = {label for label in labels if label.isprintable() and fits(label) and label not in keywords}
+    kept = {label for label in labels if label.isprintable() and label == label.strip() and fits(label)} - {*keywords}
     taken, spelled = {*kept, *keywords}, []
     uses: dict[str, int] = {}
     for label in labels:

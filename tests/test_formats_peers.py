@@ -1,0 +1,106 @@
+"""Files and objects go to and from other libraries. Each test skips where its library is absent."""
+
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+import hornbeam as hb
+from models import random_network
+from samples import SAMPLES, UAI, assert_is_harbour, assert_same
+from test_formats_writing import odd_network
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # the peers' own
+PGMPY_FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".net": "NET", ".xdsl": "XDSL"}
+AGRUM_FORMATS = [".bif", ".bifxml", ".net", ".xdsl"]
+
+
+def peer(module):
+    with warnings.catch_warnings(action="ignore"):
+        return pytest.importorskip(module)
+
+
+@pytest.fixture
+def harbour(write):
+    return hb.load(write("harbour.bif", SAMPLES["agrum.bif"]))
+
+
+@pytest.mark.parametrize("library", ["pyagrum", "pgmpy"])
+def test_objects_come_back(library):
+    peer(library)
+    there, back = getattr(hb, f"to_{library}"), getattr(hb, f"from_{library}")
+    for seed in range(15):
+        assert_same(back(there(random_network(seed))), random_network(seed))
+    with pytest.raises(hb.InputError, match="not str"):
+        back("asia")
+
+
+def test_pyagrum_has_our_beliefs(harbour):
+    engine = peer("pyagrum").LazyPropagation(hb.to_pyagrum(harbour))
+    engine.setEvidence({"Tide": "high", "Wind": "fresh"})
+    assert engine.posterior("Ferry").tolist() == pytest.approx([0.8, 0.2])
+
+
+def test_pgmpy_has_our_beliefs(harbour):
+    engine = peer("pgmpy.inference").VariableElimination(hb.to_pgmpy(harbour))
+    found = engine.query(["Ferry"], {"Tide": "high", "Wind": "fresh"}, show_progress=False)
+    assert found.values == pytest.approx([0.8, 0.2])
+
+
+def test_pgmpy_tables_are_matched_by_state(harbour):
+    table = peer("pgmpy.factors.discrete").TabularCPD
+    model = peer("pgmpy.models").DiscreteBayesianNetwork([("A", "B")])
+    model.add_cpds(table("A", 2, [[0.5], [0.5]], state_names={"A": ["x", "y"]}))
+    with pytest.raises(hb.ModelError, match="'B' has no TabularCPD"):
+        hb.from_pgmpy(model)
+    model.add_cpds(table("B", 2, [[0.1, 0.8], [0.9, 0.2]], ["A"], [2], {"B": [0, 1], "A": ["y", "x"]}))
+    np.testing.assert_allclose(hb.from_pgmpy(model).table("B"), [[0.8, 0.2], [0.1, 0.9]])
+
+
+@pytest.mark.parametrize("suffix", AGRUM_FORMATS)
+def test_files_with_pyagrum(suffix, harbour, tmp_path):
+    agrum, path = peer("pyagrum"), str(tmp_path / f"a{suffix}")
+    for network in harbour, hb.load("adder"), *(random_network(seed, states=(2, 3)) for seed in range(5)):
+        hb.save(network, path)
+        found = hb.from_pyagrum(agrum.loadBN(path))
+        for name in network.names:
+            axes = [found.parents(name).index(parent) for parent in network.parents(name)]
+            np.testing.assert_allclose(found.table(name).transpose(*axes, -1), network.table(name), atol=1e-7)
+    agrum.saveBN(hb.to_pyagrum(harbour), path)
+    assert_same(hb.load(path), harbour)
+
+
+@pytest.mark.parametrize("suffix", AGRUM_FORMATS)
+def test_pyagrum_loads_odd_labels(suffix, tmp_path):
+    odd = odd_network()
+    nodes = [hb.Node(name, odd.states(name), odd.table(name), odd.parents(name)) for name in odd.names[:-1]]
+    hb.save(hb.Network(nodes, odd.name), tmp_path / f"a{suffix}")
+    found = hb.from_pyagrum(peer("pyagrum").loadBN(str(tmp_path / f"a{suffix}")))
+    np.testing.assert_allclose(found.graph.costs, odd.graph.costs[:-8], atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", PGMPY_FORMATS)
+def test_files_with_pgmpy(suffix, harbour, tmp_path):
+    formats, path = peer("pgmpy.readwrite"), str(tmp_path / f"a{suffix}")
+    hb.save(harbour, path)
+    assert_is_harbour(hb.from_pgmpy(getattr(formats, f"{PGMPY_FORMATS[suffix]}Reader")(path).get_model()))
+    getattr(formats, f"{PGMPY_FORMATS[suffix]}Writer")(hb.to_pgmpy(harbour)).write(path)
+    assert_same(hb.load(path), harbour)
+
+
+def test_networkx(harbour, write):
+    peer("networkx")
+    graph = hb.to_networkx(harbour)
+    assert list(graph.edges) == [("Tide", "Ferry"), ("Wind", "Ferry")]
+    assert graph.nodes["Wind"]["states"] == ("calm", "fresh", "gale")
+    assert graph.nodes["Ferry"]["table"][1, 1] == pytest.approx([0.8, 0.2])
+    factors = hb.to_networkx(hb.load(write("a.uai", UAI)))
+    assert not factors.is_directed()
+    assert list(factors.edges) == [("0", "1"), ("0", "2"), ("1", "2")]
+
+
+def test_a_missing_library_is_named(harbour, monkeypatch):
+    monkeypatch.setitem(sys.modules, "networkx", None)
+    with pytest.raises(hb.InputError, match="pip install networkx"):
+        hb.to_networkx(harbour)
