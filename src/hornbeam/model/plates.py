@@ -14,7 +14,7 @@ from hornbeam.model.limits import MAX_ENTRIES, MAX_PLATE_COPIES
 from hornbeam.model.node import Node
 from hornbeam.model.variables import Numerals, listed
 
-_INDEXED = re.compile(r"(.*)\[([^\[\]]*)\]", re.DOTALL)
+_INDEXED = re.compile(r"(.*)\[([^\[\]]*)\](@-1|)", re.DOTALL)  # perhaps of the previous step
 
 
 def expand_plates(nodes: Iterable[Node], /, **plates: int | Iterable[object]) -> list[Node]:
@@ -42,23 +42,23 @@ def _members(plate: str, value: object) -> Sequence[str]:
     raise ModelError(f"the plate {plate!r} must be a list, or a count from 0 to {MAX_PLATE_COPIES:,}, not {value!r}")
 
 
-def _split(name: str) -> tuple[str, list[str]]:
-    indexed = _INDEXED.fullmatch(name)
-    return (indexed[1], [index.strip() for index in indexed[2].split(",")]) if indexed else (name, [])
+def _split(name: str) -> tuple[str, list[str], str]:
+    found = _INDEXED.fullmatch(name)
+    return (found[1], [index.strip() for index in found[2].split(",")], found[3]) if found else (name, [], "")
 
 
 def _copies(
     name: str, members: Mapping[str, Sequence[str]], chosen: Mapping[str, str]
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each copy's name and its member of each plate, among those that agree with `chosen`."""
-    stem, indices = _split(name)
+    stem, indices, step = _split(name)
     if not any(index in members for index in indices):
         yield name, {}
         return
     free = [index for index in dict.fromkeys(indices) if index in members and index not in chosen]
     for picked in product(*(members[index] for index in free)):
         both = {**chosen, **dict(zip(free, picked, strict=True))}
-        yield f"{stem}[{','.join(both.get(index, index) for index in indices)}]", both
+        yield f"{stem}[{','.join(both.get(index, index) for index in indices)}]{step}", both
 
 
 def _check(nodes: list[Node], members: Mapping[str, Sequence[str]]) -> None:

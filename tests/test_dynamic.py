@@ -1,0 +1,205 @@
+"""Dynamic networks and plates, against the same networks written out node by node."""
+
+import json
+
+import numpy as np
+import pytest
+
+import hornbeam as hb
+from hornbeam import Node, previous
+from models import log_joint
+from samples import TEMPORAL, assert_same
+
+COIN = ["a", "b"]
+
+
+def random_template(seed):
+    """Static variables before and after the steps, and later tables whose parents are any that make no cycle."""
+    rng = np.random.default_rng(seed)
+    before, repeated, after = ["S"][: rng.integers(2)], ["X", "Y", "Z"][: rng.integers(1, 4)], ["T"][: rng.integers(2)]
+    sizes = {name: int(rng.integers(1, 4)) if name == "X" else 2 for name in before + repeated + after}
+
+    def node(name, candidates):
+        parents = [str(parent) for parent in rng.permutation(candidates) if rng.random() < 0.6]
+        table = rng.dirichlet(np.ones(sizes[name]), [sizes[parent[0]] for parent in parents])
+        return Node(name, [f"s{state}" for state in range(sizes[name])], table, parents)
+
+    first = [node(name, list(sizes)[:place]) for place, name in enumerate(sizes)]
+    later = [
+        node(name, [*before, *repeated[:place], *map(previous, repeated)])
+        for place, name in enumerate(repeated)
+        if rng.random() < 0.75
+    ]
+    return [first[place] for place in rng.permutation(len(first))], later, before + after
+
+
+def written_out(first, later, static, steps):
+    def at(name, step):
+        return name if name in static else f"{name[0]}@{step - name.endswith('@-1')}"
+
+    nodes, changed = [], {node.name: node for node in later}
+    for start in first:
+        for step in [steps - 1] if start.name in static else range(steps):
+            node = changed.get(start.name, start) if step else start
+            nodes.append(Node(at(node.name, step), node.states, node.table, [at(name, step) for name in node.parents]))
+    return hb.Network(nodes)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 5])
+def test_unrolling(steps):
+    for seed in range(40):
+        template = random_template(seed)
+        unrolled = hb.DynamicNetwork(*template).unroll(steps)
+        assert_same(unrolled, written_out(*template, steps))
+        assert [unrolled.variables.exact_variable(name) for name in unrolled.names] == list(range(len(unrolled)))
+
+
+def hidden_markov(rng, states=3, symbols=4):
+    start, moves, shows = (rng.dirichlet(np.ones(n), m) for n, m in [(states, ()), (states, states), (symbols, states)])
+    first = [Node("Hidden", range(states), start), Node("Seen", range(symbols), shows, ["Hidden"])]
+    return hb.DynamicNetwork(first, [Node("Hidden", range(states), moves, [previous("Hidden")])]), start, moves, shows
+
+
+def test_the_explanation_is_the_viterbi_path():
+    rng = np.random.default_rng(0)
+    model, start, moves, shows = hidden_markov(rng)
+    seen = rng.integers(4, size=3000)
+    best = hb.explain(model.unroll(len(seen)), {f"Seen@{step}": s for step, s in enumerate(seen)}, threads=1)
+    scores = np.log(start * shows[:, seen[0]])
+    for symbol in seen[1:]:
+        scores = (scores[:, None] + np.log(moves * shows[:, symbol])).max(axis=0)
+    assert best.status == "optimal"
+    assert best.log_probability == pytest.approx(scores.max(), rel=1e-12)
+
+
+@pytest.fixture
+def pond(write):
+    return hb.load(write("pond.xdsl", TEMPORAL))
+
+
+def test_the_roles_of_xdsl(pond):
+    assert list(pond.names) == ["Depth", "Autumn", "Ice", "Ducks", "Spawn"]
+    unrolled = pond.unroll(3)
+    assert unrolled.parents("Ice@0") == ("Autumn", "Depth")
+    assert unrolled.parents("Ice@2") == ("Depth", "Ice@1")
+    assert unrolled.table("Ice@2")[..., 0] == pytest.approx(np.array([[0.95, 0.3], [0.8, 0.1]]))
+    assert unrolled.parents("Ducks@1") == ("Ice@1",)
+    assert unrolled.parents("Spawn") == ("Ice@2",)
+
+
+def test_xdsl_keeps_a_dynamic_network(pond, tmp_path):
+    odd = hb.DynamicNetwork(
+        [Node("a b", ["<1", "1+"], [0.3, 0.7]), Node("é", COIN, [[0.1, 0.9], [0.6, 0.4]], ["a b"])],
+        [Node("é", COIN, np.random.default_rng(0).dirichlet([1, 1], (2, 2)), [previous("é"), "a b"])],
+    )
+    for model in pond, odd:
+        hb.save(model, tmp_path / "a.xdsl")
+        assert_same(hb.load(tmp_path / "a.xdsl").unroll(3), model.unroll(3))
+
+
+def test_xdsl_keeps_a_template_or_refuses_it(tmp_path):
+    refusals = []
+    for seed in range(60):
+        model = hb.DynamicNetwork(*random_template(seed))
+        try:
+            hb.save(model, tmp_path / "a.xdsl")
+        except hb.InputError as error:
+            refusals.append(str(error))
+        else:
+            assert_same(hb.load(tmp_path / "a.xdsl").unroll(3), model.unroll(3))
+    assert 0 < len(refusals) < 45
+    assert all("the same parents" in refusal for refusal in refusals)
+
+
+def test_steps_on_the_command_line(pond, run):
+    result = run("explain", "pond.xdsl", "--steps", 3, "-e", "ducks@2=GONE", "--json")
+    assert result.stderr == ""
+    best = json.loads(result.stdout)["explanations"][0]
+    assert best["log_probability"] == pytest.approx(log_joint(pond.unroll(3), {"Ducks@2": "gone"}).max())
+    alone = run("explain", "pond.xdsl", "-e", "Ducks=gone")
+    assert alone.exit_code == 0
+    assert "first step only" in alone.stderr
+    assert run("convert", "pond.xdsl", "a.bif", "--steps", 2).exit_code == 0
+    assert_same(hb.load("a.bif"), pond.unroll(2))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("explain greenhouse --steps 2", "for dynamic models"),
+        ("explain pond.xdsl --steps 0", "at least 1"),
+        (f"explain pond.xdsl --steps {10**30}", "past the limit"),
+        ("explain pond.xdsl --steps 3 -e Ice=yes", "'Ice@0' to 'Ice@2'"),
+        ("explain pond.xdsl --steps 3 -e Ice@3=yes", "'Ice@0' to 'Ice@2'"),
+        ("explain pond.xdsl --steps 3 -e Ise@1=yes", "did you mean 'Ice'"),
+        ("explain pond.xdsl --steps 3 -e Depth@1=deep", "without '@'"),
+        ("convert pond.xdsl a.net", "only XDSL holds a dynamic network"),
+    ],
+)
+def test_bad_steps(arguments, cause, pond, run):
+    result = run(*arguments.split())
+    assert result.exit_code == 2
+    assert cause in result.stderr
+
+
+def coin(name, *parents):
+    return Node(name, COIN, np.full((2 ** len(parents), 2), 0.5), parents)
+
+
+@pytest.mark.parametrize(
+    ("later", "static", "cause"),
+    [
+        ([coin("C")], [], "not a variable of the first step"),
+        ([coin("A"), coin("A")], [], "two tables"),
+        ([coin("A")], ["A"], "is static"),
+        ([coin("A", "B")], [], "cycle"),
+        ([coin("A", "A@-2")], [], "not declared"),
+        ([coin("A", "B")], ["B"], "depends on the last step"),
+        ([coin("B", "A@-1")], ["A"], "no previous self"),
+        ([Node("A", ["b", "a"], [1, 0])], [], "the same states"),
+        ([], ["A", "B"], "not static"),
+        ([], "A", "a list of names"),
+    ],
+)
+def test_bad_templates(later, static, cause):
+    with pytest.raises(hb.ModelError, match=cause):
+        hb.DynamicNetwork([coin("A"), coin("B", "A")], later, static)
+
+
+def test_crossed_plates():
+    rng = np.random.default_rng(0)
+    answer, either = rng.dirichlet([1, 1], (2, 2)), rng.dirichlet([1, 1], (2, 2, 2))
+    template = [
+        coin("School"),
+        coin("Able[pupil]", "School"),
+        coin("Hard[task]"),
+        Node("Right[pupil, task]", COIN, answer, ["Able[pupil]", "Hard[task]"]),
+        Node("Pass[pupil]", COIN, either, ["Right[pupil,task]"]),
+    ]
+    expected = [coin("School"), *(coin(f"Hard[{task}]") for task in range(3))]
+    for pupil in "Ann", "Bo":
+        rights = [f"Right[{pupil},{task}]" for task in range(3)]
+        expected += [coin(f"Able[{pupil}]", "School"), Node(f"Pass[{pupil}]", COIN, either, rights)]
+        expected += [Node(name, COIN, answer, [f"Able[{pupil}]", f"Hard[{t}]"]) for t, name in enumerate(rights)]
+    found = hb.Network(hb.expand_plates(template, pupil=["Ann", "Bo"], task=3))
+    assert_same(found, hb.Network(expected))
+    assert found.parents("Pass[Bo]") == tuple(rights)
+
+
+def test_plates_in_a_dynamic_network():
+    first, later = (hb.expand_plates([node], i=2) for node in (coin("A[i]"), coin("A[i]", previous("A[i]"))))
+    assert hb.DynamicNetwork(first, later).unroll(3).parents("A[1]@2") == ("A[1]@1",)
+
+
+@pytest.mark.parametrize(
+    ("plates", "cause"),
+    [
+        ({"i": -1}, "a count from 0"),
+        ({"i": "abc"}, "must be a list"),
+        ({"i": 2, "k": 2}, "no node lies in the plate 'k'"),
+        ({"i": 10**5, "j": 10**5}, "past the limit"),
+    ],
+)
+def test_bad_plates(plates, cause):
+    with pytest.raises(hb.ModelError, match=cause):
+        hb.expand_plates([coin("A[i,j]")], **plates)
