@@ -69,12 +69,15 @@ FAULTS = [
     ("hugin.net", "(0.8 0.2)", "(0.8 O.2)", 11, "found 'O.2'"),
     ("hugin.net", "(Ferry | Tide", "(Ferry Tide |", 7, "one child"),
     ("hugin.net", "potential (Tide) { data = (0.4 0.6); experience = (120); }", "", 2, "'Tide' has no table"),
+    ("class.oobn", "data = (0.4", "date = (0.4", 6, "expected 'data', found numbers under 'date'"),
+    ("netica.dne", "node Ferry", "nod Ferry", 9, "found 'nod Ferry'"),
     ("class.oobn", "% class Harbour", "class Other { }", 9, "second class"),
     ("class.oobn", "} % class Harbour", "", 8, "found the end of the file"),
     ("genie.xdsl", "<nodes>", '<nodes><decision id="Go"/>', 2, "influence diagram"),
     ("genie.xdsl", "<nodes>", '<nodes><equation id="Go"/>', 2, "continuous"),
     ("genie.xdsl", "<nodes>", '<nodes><noisyadder id="Go"/>', 2, "<noisyadder>"),
     ("genie.xdsl", '<state id="low" label="L" />', "<state />", 3, "a state without a name"),
+    ("genie.xdsl", "<genie>", '<genie app="aGrUM 3.3.1">', 8, "aGrUM wrote this file"),
     ("gates.xdsl", "no no yes", "no no maybe", 4, "found 'maybe'"),
     ("gates.xdsl", "no no yes", "no no", 4, "expected 3 states, found 2"),
     ("gates.xdsl", "1 2 0 0 1", "1 1 0 0 1", 6, "each state of 'Dust' once"),
@@ -127,6 +130,13 @@ def test_faults(name, old, new, line, cause, line_end, write, both_modes):
 def test_files_that_are_not_models(name, content, cause, write):
     with pytest.raises(hb.InputError, match=f"{name}.*{cause}"):
         hb.load(write(name, content))
+
+
+def test_a_message_stays_short_and_alone(write, caplog):
+    with pytest.raises(hb.InputError, match="is not declared") as raised:
+        hb.load(write("a.bif", SAMPLES["agrum.bif"].encode().replace(b"| Tide", b"| " + b"\x81" * 9999)))
+    assert len(str(raised.value)) < 1500
+    assert not caplog.records
 
 
 def test_the_command_exits_with_2(run, write):

@@ -13,7 +13,7 @@ from test_formats_writing import odd_network
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # the peers' own
 PGMPY_FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".net": "NET", ".xdsl": "XDSL"}
-AGRUM_FORMATS = [".bif", ".bifxml", ".net", ".xdsl"]
+AGRUM_FORMATS = [".bif", ".bifxml", ".net"]  # pyAgrum 3.3 mixes up the rows of XDSL and UAI tables
 
 
 def peer(module):
@@ -71,7 +71,7 @@ def test_files_with_pyagrum(suffix, harbour, tmp_path):
     assert_same(hb.load(path), harbour)
 
 
-@pytest.mark.parametrize("suffix", AGRUM_FORMATS)
+@pytest.mark.parametrize("suffix", [*AGRUM_FORMATS, ".xdsl"])
 def test_pyagrum_loads_odd_labels(suffix, tmp_path):
     odd = odd_network()
     nodes = [hb.Node(name, odd.states(name), odd.table(name), odd.parents(name)) for name in odd.names[:-1]]
@@ -87,6 +87,12 @@ def test_files_with_pgmpy(suffix, harbour, tmp_path):
     assert_is_harbour(hb.from_pgmpy(getattr(formats, f"{PGMPY_FORMATS[suffix]}Reader")(path).get_model()))
     getattr(formats, f"{PGMPY_FORMATS[suffix]}Writer")(hb.to_pgmpy(harbour)).write(path)
     assert_same(hb.load(path), harbour)
+
+
+def test_pgmpy_loads_a_product_of_factors(write, tmp_path):
+    hb.save(hb.load(write("a.uai", "MARKOV 2 2 3 1 2 0 1 6 1 2 3 4 5 0.5")), tmp_path / "b.uai")
+    (factor,) = peer("pgmpy.readwrite").UAIReader(str(tmp_path / "b.uai")).get_model().factors
+    np.testing.assert_allclose(factor.values, [[1, 2, 3], [4, 5, 0.5]])
 
 
 def test_networkx(harbour, write):

@@ -50,6 +50,16 @@ def test_accents(name, encoding, write):
     assert network.states("Wind")[2] == "tempête"
 
 
+@pytest.mark.parametrize("name", ["bnlearn.bif", "hugin.net", "netica.dne", "bnlearn.dsc"])
+def test_no_break_spaces(name, write):
+    assert_is_harbour(hb.load(write(name, SAMPLES[name].replace(" ", "\xa0"))))
+
+
+def test_a_no_break_space_in_quotes_is_part_of_the_label(write):
+    text = SAMPLES["bnlearn.dsc"].replace("low", "1\xa0m")
+    assert hb.load(write("a.dsc", text)).states("Tide") == ("1\xa0m", "high")
+
+
 def test_a_network_without_a_name_takes_its_files(write):
     assert hb.load(write("bay.bif", SAMPLES["bnlearn.bif"])).name == "bay"
     assert hb.load(write("bay.bif", SAMPLES["javabayes.bif"])).name == "harbour"

@@ -9,7 +9,25 @@ from samples import SAMPLES, UAI, assert_is_harbour, assert_same
 
 LABELLED = [".bif", ".xml", ".net", ".xdsl"]
 ODD_LABELS = [
-    *("<5", "lt_5", "5", "05", "-5", ">=7.5", "a b", "a_b", " a", "a ", "a,b", "a|b", "a=b", "A@1", "50%", "%41"),
+    *(
+        "<5",
+        "lt_5",
+        "5",
+        "05",
+        "-5",
+        ">=7.5",
+        "a b",
+        "a  b",
+        "a_b",
+        " a",
+        "a ",
+        "a,b",
+        "a|b",
+        "a=b",
+        "A@1",
+        "50%",
+        "%41",
+    ),
     *('"', "'q'", "\\", "\\n", "a\nb", "\t", "\0", "\ud800", "é", "雨", "雪", "🌧", "<b>", "&amp;", "]]>", "{}", "(;)"),
     *("// c", "/* c", "#", "table", "default", "variable", "node", "data", "hornbeam_labels", "\ufffe", "\xa0"),
 ]

@@ -187,7 +187,7 @@ def _names_in_scope(scope: str, variables: Variables) -> list[str]:
 
 def read_model(source: Source) -> Network:
     plan(2 * len(source.text))
-    return _Reader(source).read()
+    return _Reader(source.with_plain_spaces()).read()
 
 
 # What every reader of BIF takes: some refuse quotes, and others any keyword.

@@ -28,11 +28,12 @@ def _words(field: Field | None) -> list[str]:
 
 
 def read_model(source: Source) -> Network:
+    source = source.with_plain_spaces()
     nets = [block for block in parse(source, _RULES).blocks() if block.kind == "bnet"]
     if len(nets) != 1:
         raise source.error(nets[1].at if nets else 0, f"expected one 'bnet NAME {{ ... }}', found {len(nets)}")
     with Draft(source) as draft:
-        nodes = [block for block in nets[0].blocks() if block.kind == "node" and _is_variable(draft, block)]
+        nodes = [block for block in nets[0].blocks() if _is_variable(draft, block)]
         for node in nodes:
             draft.declare(node.at, node.head[1], _states(draft, node))
         for node in nodes:
@@ -42,7 +43,9 @@ def read_model(source: Source) -> Network:
 
 def _is_variable(draft: Draft, node: Block) -> bool:
     source = draft.source
-    if len(node.head) != 2:
+    if node.kind in ("visual", "user", "define", "param", "nodeset"):
+        return False
+    if node.kind != "node" or len(node.head) != 2:
         raise source.error(node.at, f"expected 'node NAME', found {' '.join(node.head)[:80]!r}")
     name, kind = node.head[1], node.word("kind", source).lower() or "nature"
     if kind in ("decision", "utility"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats
 from hornbeam.errors import InputError, ModelError
-from hornbeam.formats.source import Source
+from hornbeam.formats.source import Source, not_a_number
 from hornbeam.formats.spelling import original_labels
 from hornbeam.model.limits import MAX_IMPLIED_ENTRIES
 from hornbeam.model.network import Network
@@ -34,8 +34,7 @@ class Table:
         except ValueError:
             word = next(word for word in words if not is_number(word))
             place = self.source.text.find(word.encode(), self.at if at is None else at)
-            hint = " (the decimal mark is a point)" * ("," in word)
-            raise self.error(f"expected a number, found {word[:40]!r}{hint}", at if place < 0 else place) from None
+            raise self.error(not_a_number(repr(word[:40])), at if place < 0 else place) from None
 
     def check_count(self, found: int, wanted: int, things: str = "numbers", at: int | None = None) -> None:
         if found != wanted:
@@ -116,6 +115,8 @@ class Draft:
     def declare(self, at: int, name: str, states: list[str], respelling: str = "") -> None:
         if not name:
             raise self.source.error(at, "a variable has no name")
+        if "" in states:
+            raise self.source.error(at, f"variable {name!r} has a state without a name")
         if respelling:
             self._respellings[len(self.names)] = respelling
         self.names.append(name)

@@ -25,6 +25,7 @@ _TITLE = re.compile(r'network\s*"?([^"{]*)', re.IGNORECASE)
 
 
 def read_model(source: Source) -> Network:
+    source = source.with_plain_spaces()
     whole, name = parse(source, _RULES), ""
     with Draft(source) as draft:
         for item in whole.items:

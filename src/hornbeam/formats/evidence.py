@@ -22,14 +22,15 @@ class _Object(dict[str, Any]):
 
 def load_evidence(path: str | PathLike[str], network: Network) -> list[tuple[str, Any]]:
     """The findings in a UAI evidence file, or in a JSON object of name to state. `null` is no finding."""
-    source = Source.read(Path(path))
+    source = Source.read(Path(path)).with_plain_spaces()
     if format_suffix(source.path) != ".json" and not source.text.lstrip().startswith(b"{"):
         return uai.read_evidence(source, network.variables)
     try:
         # Numbers stay as they are written, because a number is a label.
         content = json.loads(source.text.decode(), object_pairs_hook=_Object, parse_float=str, parse_int=str)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+        at = len(error.doc[: error.pos].encode())
+        raise source.error(at, f"not valid JSON at {source.token(at)}: {error.msg}") from None
     except RecursionError:
         raise InputError(f"{path}: the JSON is nested too deeply") from None
     if not isinstance(content, _Object):

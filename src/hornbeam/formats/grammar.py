@@ -78,6 +78,9 @@ class Block(NamedTuple):
     def blocks(self) -> Iterator["Block"]:
         return (item for item in self.items if isinstance(item, Block))
 
+    def fields(self) -> Iterator[Field]:
+        return (item for item in self.items if isinstance(item, Field))
+
     def scope(self, source: Source) -> tuple[str, list[str]]:
         """The child and the parents of a table."""
         names = list(map(text_of, self.arguments or []))
@@ -86,7 +89,7 @@ class Block(NamedTuple):
         return names[0], names[2:]
 
     def field(self, name: str, source: Source) -> Field | None:
-        found = [item for item in self.items if isinstance(item, Field) and item.name == name]
+        found = [field for field in self.fields() if field.name == name]
         if len(found) > 1:
             raise source.error(found[1].at, f"{name!r} is given twice")
         return found[0] if found else None

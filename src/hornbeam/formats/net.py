@@ -16,6 +16,7 @@ from hornbeam.model.network import Network
 from hornbeam.model.tables import factor_at
 
 _COMMENT = re.compile(r"%[^\r\n]*+")
+_COUNTS = ("experience", "fading")
 _RULES = rf"""
     _item: field | block | ";"
     arguments: "(" (WORD | BAR | "=" | ";")* ")"
@@ -28,6 +29,7 @@ _RULES = rf"""
 
 
 def read_model(source: Source) -> Network:
+    source = source.with_plain_spaces()
     whole, name = parse(source, _RULES), ""
     if classes := [block for block in whole.blocks() if block.kind == "class"]:
         others = [block for block in whole.blocks() if block is not classes[0]]
@@ -74,13 +76,17 @@ def _read_potential(draft: Draft, block: Block) -> None:
         table.fill(table.numbers(data.words(_COMMENT, "()"), data.at), data.at)
     elif formula := block.field("model_data", source):
         raise table.error("there is only a formula (model_data); save the network with its tables", formula.at)
+    elif stray := [
+        field for field in block.fields() if field.bare_text(_COMMENT).strip("() ") and field.name not in _COUNTS
+    ]:
+        raise table.error(f"expected 'data', found numbers under {source.token(stray[0].at)}", stray[0].at)
     else:
         table.fill_rest(np.full(table.rows.shape[1], 1 / table.rows.shape[1]))
 
 
 ALPHABET = Alphabet(
     names=IDENTIFIER,
-    states=r'[^"\\]+',
+    states=r"[ !#-\[\]-~]+",  # ASCII without quotes or backslashes, on which readers disagree
     keywords=(
         *("class", "continuous", "data", "decision", "discrete", "function", "instance", "label"),
         *("net", "node", "potential", "states", "temporal", "utility"),

@@ -20,7 +20,11 @@ from hornbeam.model.limits import MAX_FILE_BYTES
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _FIRST_BYTES, _CHUNK_BYTES = 1 << 16, 1 << 24  # asking for a large buffer takes longer than reading a small file
-_TOKEN = re.compile(rb"\s*([^\s,;{}()]{1,40}|\S)")
+_TOKEN = re.compile(rb"\s*(\d+,\d+|[^\s,;{}()]{1,40}|\S)")
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last takes any bytes
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+_QUOTED_OR_NO_BREAK = re.compile(rb'("[^"\r\n]*+")|' + _NO_BREAK_SPACE)
+_LONGEST_CAUSE = 1000
 
 
 def format_suffix(path: Path) -> str:
@@ -34,6 +38,10 @@ def packed(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
     if path.suffix.lower() == ".gz":
         return gzip.GzipFile("", "wb", 6, file, mtime=0)
     return lzma.LZMAFile(file, "wb") if path.suffix.lower() == ".xz" else nullcontext(file)
+
+
+def not_a_number(token: str) -> str:
+    return f"expected a number, found {token}" + " (the decimal mark is a point)" * ("," in token)
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Source:
                         raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-        text = UnicodeDammit(b"".join(chunks), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        text = UnicodeDammit(b"".join(chunks), user_encodings=_ENCODINGS).unicode_markup or ""
         return cls(path, text.encode())
 
     @property
@@ -65,6 +73,12 @@ class Source:
     def array(self) -> Bytes:
         return np.frombuffer(self.text, np.uint8)
 
+    def with_plain_spaces(self) -> "Source":
+        """Text pasted from a web page has no-break spaces. Those in quotes are part of a label."""
+        if self.text.isascii() or _NO_BREAK_SPACE not in self.text:
+            return self
+        return Source(self.path, _QUOTED_OR_NO_BREAK.sub(lambda found: found[1] or b" ", self.text))
+
     def token(self, at: int) -> str:
         """What stands at this place, for a message."""
         found = _TOKEN.match(self.text, at)
@@ -72,4 +86,6 @@ class Source:
 
     def error(self, at: int, cause: str) -> InputError:
         line = 1 + max(self.text.count(b"\n", 0, at), self.text.count(b"\r", 0, at))
+        if len(cause) > _LONGEST_CAUSE:
+            cause = f"{cause[: _LONGEST_CAUSE // 2]} ... {cause[-_LONGEST_CAUSE // 2 :]}"
         return InputError(f"{self.path}, line {line}: {cause}")

@@ -12,7 +12,7 @@ from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.scan import scan_numbers
 from hornbeam.errors import InputError
-from hornbeam.formats.source import Source
+from hornbeam.formats.source import Source, not_a_number
 from hornbeam.formats.spelling import written_rows
 from hornbeam.model.limits import MAX_STATES, MAX_TOTAL_STATES
 from hornbeam.model.network import Network
@@ -30,7 +30,7 @@ class _Numbers:
         values = np.empty(len(source.text) // 2 + 1)
         count, stop = sized(scan_numbers, len(source.text))(source.array, start, values)
         if stop < len(source.text):
-            raise source.error(stop, f"expected a number, found {source.token(stop)}")
+            raise source.error(stop, not_a_number(source.token(stop)))
         self.values: Floats = values[:count]
         self.total = 0  # of the whole numbers last taken
 
@@ -60,6 +60,7 @@ class _Numbers:
 
 
 def read_model(source: Source) -> Network:
+    source = source.with_plain_spaces()
     header = _HEADER.match(source.text)
     assert header
     if not header[1]:

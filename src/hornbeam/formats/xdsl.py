@@ -38,6 +38,7 @@ def _states(node: Element) -> list[str]:
 def read_model(source: Source) -> Network:
     root = parse(source, "smile", "XDSL")
     nodes = root.one("nodes", source).children
+    _refuse_agrum(source, root, nodes)
     with Draft(source) as draft:
         for node in nodes:
             _check_kind(draft, node)
@@ -51,6 +52,14 @@ def read_model(source: Source) -> Network:
     if later or any(node.attributes.get("dynamic") == "plate" for node in nodes):
         return _with_later_steps(source, network, nodes, later)
     return network
+
+
+def _refuse_agrum(source: Source, root: Element, nodes: list[Element]) -> None:
+    """Version 3.3 varies the first parent fastest. A later one may not, so neither order can be trusted."""
+    for layout in (layout for extensions in root.all("extensions") for layout in extensions.all("genie")):
+        if layout.attributes.get("app", "").startswith("aGrUM") and any(len(_parents(n, source)) > 1 for n in nodes):
+            cause = "aGrUM wrote this file, and its XDSL can have rows in another order than GeNIe's; save it as BIF"
+            raise source.error(layout.at, cause)
 
 
 def _check_kind(draft: Draft, node: Element) -> None:
@@ -195,8 +204,9 @@ def _layout(network: Network, spelling: Spelling, depths: list[int]) -> Iterator
     for name, written, depth in zip(network.names, spelling.names, depths, strict=True):
         left, top = 20 + _NODE_SPACING[0] * placed[depth], 20 + _NODE_SPACING[1] * depth
         placed[depth] += 1
+        shown = escape(name) if name.isprintable() and name == " ".join(name.split()) else written
         yield (
-            f'      <node id="{written}">\n        <name>{escape(name) if name.isprintable() else written}</name>\n'
+            f'      <node id="{written}">\n        <name>{shown}</name>\n'
             '        <interior color="e5f6f7" />\n        <outline color="000080" />\n'
             '        <font color="000000" name="Arial" size="8" />\n'
             f"        <position>{left} {top} {left + 110} {top + 45}</position>\n      </node>\n"

@@ -60,7 +60,7 @@ def _fill(table: Table, definition: Element) -> None:
     table.fill_rest(numbers_in(default) if default else None)
 
 
-_TEXT = r"[^'].*"  # readers strip Weka's quotes
+_TEXT = r"(?!'|.*  ).+"  # readers strip Weka's quotes, and some join spaces
 ALPHABET = Alphabet(names=_TEXT, states=_TEXT)
 
 
