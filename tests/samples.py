@@ -114,7 +114,7 @@ potential (Ferry | Tide Wind)
   node Wind {{ states = ("calm" "fresh" "gale"); }}
   node Ferry {{ states = ("sails" "waits"); }}
   potential (Tide) {{ data = (0.4 0.6); }}
-  potential (Wind) {{ data = (0.5 0.3 0.2); }}
+  potential (Wind) {{ data = (0.5, 0.3, 0.2); }}
   potential (Ferry | Tide Wind) {{ data = ({ROW_ORDER}); }}
 }} % class Harbour
 """,

@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from models import log_joint
+from samples import TEMPORAL, assert_same
 
 import hornbeam as hb
 from hornbeam import Node, previous
-from models import log_joint
-from samples import TEMPORAL, assert_same
 
 COIN = ["a", "b"]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from samples import GATES, SAMPLES, TEMPORAL, UAI
 
 import hornbeam as hb
 from hornbeam.formats import source
 from hornbeam.model.gates import noisy_max_table
-from samples import GATES, SAMPLES, TEMPORAL, UAI
 
 FILES = {**SAMPLES, "a.uai": UAI, "gates.xdsl": GATES, "temporal.xdsl": TEMPORAL}
 
@@ -65,7 +65,7 @@ FAULTS = [
     ("hugin.net", "data = (.5 .3 2e-1);", "", 6, "only a formula"),
     ("hugin.net", "(0.4 0.6);", "(0.4 0.6)", 5, "expected"),
     ("hugin.net", "(0.4 0.6);", "(0.4 0.6); data = (1 0);", 5, "'data' is given twice"),
-    ("hugin.net", "(0.8 0.2)", "(0,8 0,2)", 11, "decimal mark"),
+    ("hugin.net", "(0.8 0.2)", "(0,8 0,2)", 9, "decimal mark"),
     ("hugin.net", "(0.8 0.2)", "(0.8 O.2)", 11, "found 'O.2'"),
     ("hugin.net", "(Ferry | Tide", "(Ferry Tide |", 7, "one child"),
     ("hugin.net", "potential (Tide) { data = (0.4 0.6); experience = (120); }", "", 2, "'Tide' has no table"),

@@ -4,10 +4,10 @@ import gzip
 import random
 
 import pytest
-
-import hornbeam as hb
 from samples import SAMPLES
 from test_formats_errors import mutated
+
+import hornbeam as hb
 
 JSON = '{"Tide": "high", "Wind": {"calm": 0.5, "gale": 1}, "Ferry": ["sails"]}'
 

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-
-import hornbeam as hb
 from models import log_joint
 from samples import GATES, SAMPLES, UAI, assert_is_harbour
+
+import hornbeam as hb
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -99,7 +99,7 @@ def test_uai_numbers(number, write, both_modes):
 
 
 def test_a_net_potential_without_data_is_uniform(write):
-    network = hb.load(write("a.net", SAMPLES["class.oobn"].replace("data = (0.5 0.3 0.2);", "")))
+    network = hb.load(write("a.net", SAMPLES["class.oobn"].replace("data = (0.5, 0.3, 0.2);", "")))
     assert network.table("Wind") == pytest.approx([1 / 3] * 3)
 
 

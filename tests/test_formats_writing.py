@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import hornbeam as hb
 from models import log_joint, random_factors, random_network
 from samples import SAMPLES, UAI, assert_is_harbour, assert_same
+
+import hornbeam as hb
 
 LABELLED = [".bif", ".xml", ".net", ".xdsl"]
 ODD_LABELS = [

@@ -1,5 +1,6 @@
 """A Bayesian network while it is being read, which knows where in the file each of its parts stands."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -81,6 +82,13 @@ class Table:
             name, states = self.variables.names[variable], listed(self.variables.states(variable))
             raise self.error(f"expected a state of {name!r} ({states}), found {label[:40]!r}", at)
         return state
+
+
+def split_numbers(text: str) -> list[str]:
+    """A comma between digits may be a decimal mark, so it separates nothing unless there are points too."""
+    if "," in text:
+        text = text.replace(",", " ") if "." in text else re.sub(r",(?!\d)|(?<!\d),", " ", text)
+    return text.split()
 
 
 def is_number(word: str) -> bool:

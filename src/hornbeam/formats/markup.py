@@ -7,12 +7,12 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
+from hornbeam.formats.draft import split_numbers
 from hornbeam.formats.source import Source
 from hornbeam.model.limits import MAX_NESTING
 
 # The text is decoded already, and old JavaBayes files spell the declaration in a way that XML forbids.
 _DECLARATION = re.compile(rb"\s*+<\?xml\b[^>]*+>", re.IGNORECASE)
-_BETWEEN_NUMBERS = re.compile(r",(?=\s|$)|(?<=\s),")
 
 
 @dataclass
@@ -30,11 +30,7 @@ class Element:
         return "".join(self.pieces).strip()
 
     def words(self) -> list[str]:
-        """A comma between digits may be a decimal mark, so it separates nothing unless there are points too."""
-        text = self.text
-        if "," in text:
-            text = text.replace(",", " ") if "." in text else _BETWEEN_NUMBERS.sub(" ", text)
-        return text.split()
+        return split_numbers(self.text)
 
     def all(self, *tags: str) -> list["Element"]:
         return [child for child in self.children if child.tag in tags]

@@ -8,7 +8,7 @@ from operator import mul
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats
-from hornbeam.formats.draft import Draft
+from hornbeam.formats.draft import Draft, split_numbers
 from hornbeam.formats.grammar import Block, parse
 from hornbeam.formats.source import Source
 from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
@@ -73,7 +73,7 @@ def _read_potential(draft: Draft, block: Block) -> None:
     source = draft.source
     table = draft.table(block.at, *block.scope(source))
     if data := block.field("data", source):
-        table.fill(table.numbers(data.words(_COMMENT, "()"), data.at), data.at)
+        table.fill(table.numbers(split_numbers(" ".join(data.words(_COMMENT, "()"))), data.at), data.at)
     elif formula := block.field("model_data", source):
         raise table.error("there is only a formula (model_data); save the network with its tables", formula.at)
     elif stray := [
