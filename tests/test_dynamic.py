@@ -1,6 +1,9 @@
 """Dynamic networks and plates, against the same networks written out node by node."""
 
 import json
+import re
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,6 +187,12 @@ def test_crossed_plates():
     found = hb.Network(hb.expand_plates(template, pupil=["Ann", "Bo"], task=3))
     assert_same(found, hb.Network(expected))
     assert found.parents("Pass[Bo]") == tuple(rights)
+
+
+def test_the_examples_in_the_manual(write, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "dynamic-networks.md").read_text()
+    runpy.run_path(write("examples.py", "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))))
+    assert capsys.readouterr().out.startswith("['sound', 'sound', 'worn', 'worn']")
 
 
 def test_plates_in_a_dynamic_network():

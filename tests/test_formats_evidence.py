@@ -8,6 +8,7 @@ from samples import SAMPLES
 from test_formats_errors import mutated
 
 import hornbeam as hb
+from hornbeam.formats.evidence import load_query
 
 JSON = '{"Tide": "high", "Wind": {"calm": 0.5, "gale": 1}, "Ferry": ["sails"]}'
 
@@ -65,6 +66,13 @@ def test_a_json_number_is_a_label(write):
 def test_faults(name, content, cause, harbour, write):
     with pytest.raises(hb.InputError, match=f"{name}.*{cause}"):
         hb.load_evidence(write(name, content), harbour)
+
+
+def test_query_files(harbour, write):
+    assert load_query(write("a.query", "2 2 0\r\n"), harbour) == ["Ferry", "Tide"]
+    for text, cause in [("1\n3", "line 2: .* from 0 to 2"), ("1 0 1", "a count q"), ("", "ends before")]:
+        with pytest.raises(hb.InputError, match=cause):
+            load_query(write("a.query", text), harbour)
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.json", JSON), ("a.evid", "1\n3 0 1 1 2 2 0\n")])

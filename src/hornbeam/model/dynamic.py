@@ -196,9 +196,6 @@ class _UnrolledVariables(Variables):
     def states(self, variable: int) -> Sequence[str]:
         return self._template.states(self._layout.origin(variable)[0])
 
-    def label(self, variable: int, state: int) -> str:
-        return self.states(variable)[state]
-
     def exact_state(self, variable: int, label: str) -> int | None:
         return self._template.exact_state(self._layout.origin(variable)[0], label)
 
