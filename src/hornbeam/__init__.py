@@ -11,6 +11,7 @@ from hornbeam.model.node import Node
 from hornbeam.model.plates import expand_plates
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.explain import explain
+from hornbeam.queries.filtering import filter_beliefs
 from hornbeam.queries.independence import d_separated, markov_blanket
 from hornbeam.queries.info import info
 from hornbeam.queries.sample import sample
@@ -43,6 +44,7 @@ __all__ = [
     "d_separated",
     "expand_plates",
     "explain",
+    "filter_beliefs",
     "from_pgmpy",
     "from_pyagrum",
     "info",
