@@ -7,6 +7,7 @@ import argparse
 import time
 
 import numpy as np
+import psutil
 from hmmlearn.hmm import CategoricalHMM
 
 import hornbeam as hb
@@ -36,16 +37,31 @@ def log_probability(peer: CategoricalHMM, path: np.ndarray, seen: np.ndarray) ->
     return float(np.log(np.concatenate(terms)).sum())
 
 
+def report_filtering(model: hb.DynamicNetwork, peer: CategoricalHMM, seen: np.ndarray, marks: list[int]) -> None:
+    print("   steps  filtering us/step  resident MB  difference from hmmlearn in ln P(evidence)")
+    expected = {steps: peer.score(seen[:steps, np.newaxis]) for steps in marks}
+    started = time.perf_counter()
+    for steps, found in enumerate(hb.filter_beliefs(model, ({"Seen": symbol} for symbol in seen)), 1):
+        if steps in expected:
+            each, resident = (time.perf_counter() - started) / steps, psutil.Process().memory_info().rss
+            print(f"{steps:8}  {1e6 * each:17.0f}  {resident / 1e6:11.1f}  {found.log_evidence - expected[steps]:.1e}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, nargs="+", default=[1_000, 10_000, 100_000, 300_000])
     parser.add_argument("--states", type=int, default=5)
     parser.add_argument("--symbols", type=int, default=8)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--filter", action="store_true", help="time filtering instead, and watch its memory")
     settings = parser.parse_args()
     model, peer = random_models(settings.states, settings.symbols, settings.seed)
     symbols = peer.sample(max(settings.steps))[0][:, 0]
     viterbi(model, symbols[:10_000])  # loads the kernels
+    if settings.filter:
+        list(hb.filter_beliefs(model, [None]))
+        report_filtering(model, peer, symbols, settings.steps)
+        return
     print("   steps  hornbeam s  us/step  hmmlearn s  status   steps that differ  difference in ln P")
     for steps in settings.steps:
         seen, started = symbols[:steps], time.perf_counter()

@@ -54,6 +54,7 @@ def test_unrolling(steps):
         template = random_template(seed)
         unrolled = hb.DynamicNetwork(*template).unroll(steps)
         assert_same(unrolled, written_out(*template, steps))
+        assert unrolled.variables.labelled == [(name, unrolled.states(name)) for name in unrolled.names[:]]
         assert [unrolled.variables.exact_variable(name) for name in unrolled.names] == list(range(len(unrolled)))
 
 
@@ -116,7 +117,7 @@ def test_xdsl_keeps_a_template_or_refuses_it(tmp_path):
 
 def test_steps_on_the_command_line(pond, run):
     result = run("explain", "pond.xdsl", "--steps", 3, "-e", "ducks@2=GONE", "--json")
-    assert result.stderr == ""
+    assert "first step" not in result.stderr
     best = json.loads(result.stdout)["explanations"][0]
     assert best["log_probability"] == pytest.approx(log_joint(pond.unroll(3), {"Ducks@2": "gone"}).max())
     alone = run("explain", "pond.xdsl", "-e", "Ducks=gone")

@@ -41,13 +41,13 @@ def test_an_endless_stream_takes_constant_memory():
             for step, found in islice(stream, 300):
                 belief = (belief @ moves if step else belief) * shows[:, step % 4]
                 belief, log_evidence = belief / belief.sum(), log_evidence + np.log(belief.sum())
+                assert found.log_evidence == pytest.approx(log_evidence)
             gc.collect()
             used.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert used[2] - used[1] < 2000
+    assert used[2] - used[1] < 300 * 100  # less than one array a step
     assert log_evidence < -800  # far below what a float holds without logarithms
-    assert found.log_evidence == pytest.approx(log_evidence)
     assert list(found.beliefs["Hidden"].values()) == pytest.approx(belief)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from graphlib import TopologicalSorter
 from numbers import Integral
 from typing import overload
@@ -183,7 +184,9 @@ class _UnrolledNames(Sequence[str]):
         return list(map(self._name, self.places[index])) if isinstance(index, slice) else self._name(self.places[index])
 
     def __iter__(self) -> Iterator[str]:
-        return map(self._name, self.places)
+        yield from self[: len(self.plain)]
+        stems = [f"{self.plain[variable]}@" for variable in self.repeated]
+        yield from (stem + step for step in map(str, range(1, self.steps)) for stem in stems)
 
 
 class _UnrolledVariables(Variables):
@@ -195,6 +198,12 @@ class _UnrolledVariables(Variables):
 
     def states(self, variable: int) -> Sequence[str]:
         return self._template.states(self._layout.origin(variable)[0])
+
+    @cached_property
+    def labelled(self) -> list[tuple[str, Sequence[str]]]:
+        states = [labels for _, labels in self._template.labelled]
+        states += [states[variable] for variable in self._layout.repeated] * (self._layout.steps - 1)
+        return list(zip(self.names, states, strict=True))
 
     def exact_state(self, variable: int, label: str) -> int | None:
         return self._template.exact_state(self._layout.origin(variable)[0], label)
