@@ -15,7 +15,9 @@ from hornbeam.solvers.junction_tree import JunctionTree
 from hornbeam.solvers.memory import Memory
 from hornbeam.structure.ordering import greedy_order
 
-_LEAST_ROUNDS, _MOST_ROUNDS = 12, 150
+_USUAL_ROUNDS, _MOST_ROUNDS = 20, 100
+_MOST_SPLITS = 24
+_ORDER_LIMIT = 2**36
 _SETTLED = 1e-5
 _MOST_COST = 30.0  # of a message, which can then be divided out again
 
@@ -30,32 +32,44 @@ def _log_sums(costs: Floats, first_states: Ints) -> tuple[Floats, Floats]:
 class JoinGraphPropagation:
     """The graph must have a possible solution. `estimate` is each state's posterior and ln of the total."""
 
-    def __init__(self, graph: FactorGraph, memory: Memory) -> None:
-        self._graph, self._memory = graph, memory
-        self.estimate: tuple[Floats, float] | None = None
+    def __init__(self, graph: FactorGraph, memory: Memory, seed: int) -> None:
+        self._graph, self._memory, self._generator = graph, memory, np.random.default_rng(seed)
+        self._estimates: list[tuple[Floats, float]] = []  # from trees of the largest size so far
+        self._unsettled: tuple[Floats, float] | None = None
         self.exact = False
 
+    @property
+    def estimate(self) -> tuple[Floats, float] | None:
+        if not self._estimates:
+            return self._unsettled
+        marginals, log_totals = zip(*self._estimates, strict=True)
+        return np.mean(marginals, axis=0), float(np.mean(log_totals))
+
     def run(self, allowance: float) -> Iterator[int]:
+        """Grow the clusters while they fit. Then average over other ways to split, whose errors partly cancel."""
+        order = yield from greedy_order(self._graph, _ORDER_LIMIT, complete=True)
         limit, largest = 16, 0
-        while limit < 2**30 and not self.exact:
-            order = yield from greedy_order(self._graph, 2**20 * limit, complete=True)
+        while len(self._estimates) < _MOST_SPLITS and limit >= max(largest / 4, 1) and not self.exact:
             tree = JunctionTree(self._graph, order.variables, limit)
-            affordable = self.estimate is None or tree.work * (1 if tree.exact else _LEAST_ROUNDS) <= allowance
+            yield 100 * len(self._graph.scopes)
+            affordable = not largest or tree.work * (1 if tree.exact else _USUAL_ROUNDS) <= allowance
             if not affordable or not self._memory.reserve(tree.bytes):
-                if self.estimate is None and limit > 1:
-                    limit = 1
-                    continue
-                if limit <= 2 * largest or self.estimate is None:
-                    return
                 limit //= 2
                 continue
-            for work in self.converge(tree):
+            for work in self._converge(tree):
                 allowance -= work
                 yield work
             self._memory.release(tree.bytes)
-            self.exact, largest, limit = tree.exact, limit, 16 * limit
+            assert self._unsettled
+            self._estimates = [self._unsettled, *([] if limit > largest or tree.exact else self._estimates)]
+            self.exact = tree.exact
+            if limit > largest:
+                largest, limit = limit, 16 * limit
+            else:
+                jitter, limit = self._generator.lognormal(0, 0.5, self._graph.variable_count), largest
+                order = yield from greedy_order(self._graph, _ORDER_LIMIT, complete=True, jitter=jitter)
 
-    def converge(self, tree: JunctionTree, rounds: int = _MOST_ROUNDS) -> Iterator[int]:
+    def _converge(self, tree: JunctionTree) -> Iterator[int]:
         graph, places = self._graph, tree.step_states
         first_states, state_start = tree.plan.bias_start[: tree.steps], starts(graph.sizes)
 
@@ -65,8 +79,7 @@ class JoinGraphPropagation:
         copies = over_copies(np.ones(len(places)))
         told, marginals = np.zeros(len(places)), np.zeros(state_start[-1])
         clamped, damping, change = np.zeros(graph.variable_count, np.int64), 0.2, math.inf
-        earlier = self.estimate  # from smaller clusters, and better than this tree's first few rounds
-        for turn in range(1, rounds + 1):
+        for _ in range(_MOST_ROUNDS):
             log_relaxed = yield from tree.propagate(clamped, told)
             with np.errstate(divide="ignore"):
                 learnt = _log_sums(-np.log(tree.marginals) - told, first_states)[1]
@@ -75,8 +88,7 @@ class JoinGraphPropagation:
             log_total = log_relaxed + log_tied.sum() - _log_sums(learnt + told, first_states)[0].sum()
             previous, marginals = marginals, over_copies(tree.marginals) / copies
             change, last_change = np.abs(marginals - previous).max(), change
-            if not earlier or turn >= _LEAST_ROUNDS // 2 or change < _SETTLED or tree.exact:
-                self.estimate = marginals, float(log_total)
+            self._unsettled = marginals, float(log_total)
             yield 100 * len(places)
             if change < _SETTLED or tree.exact:
                 break

@@ -152,7 +152,7 @@ def exact_tree(graph: FactorGraph, memory: Memory, allowance: float) -> Generato
 def _approximate(graph: FactorGraph, memory: Memory, options: Options, budget: Budget) -> Posterior:
     if graph.costs.max(initial=0) == math.inf and require_possible(graph, options, budget).bound == math.inf:
         return Posterior(np.zeros(0), -math.inf, True, "search")
-    propagation = JoinGraphPropagation(graph, memory)
+    propagation = JoinGraphPropagation(graph, memory, options.seed)
     try:
         budget.run(propagation.run(budget.allowance))
     except (LimitReachedError, KeyboardInterrupt):

@@ -15,11 +15,12 @@ from hornbeam.work import SLICE
 
 _WIDEST = 2**31
 _MOST_ATTEMPTS = 16
+_ANY_ORDER = 512  # joint states, within which choosing an order takes longer than any order does
 
 
 class Order(NamedTuple):
     variables: Ints
-    rows: Floats  # the size of the table that each one leaves; `inf` past the limit
+    rows: Floats  # at most the size of the table that each one leaves; `inf` past the limit
 
     def cells(self, graph: FactorGraph) -> float:
         """How many sums exact elimination has to form."""
@@ -88,6 +89,9 @@ def exact_order(
     graph: FactorGraph, *, clamped: Flags | None = None, last: Flags | None = None
 ) -> Generator[int, None, Order | None]:
     """The cheapest of several whole orders, tried for a small part of what the best would cost. None if too wide."""
+    if graph.variable_count <= 16 and last is None and math.prod(graph.sizes.tolist()) <= _ANY_ORDER:
+        variables = np.arange(graph.variable_count) if clamped is None else np.flatnonzero(~clamped)
+        return Order(variables[::-1].copy(), np.full(len(variables), float(_ANY_ORDER)))
     best, best_cells, spent, generator = None, math.inf, 0, None
     free = graph.variable_count - (0 if clamped is None else int(clamped.sum()))
     for attempt in range(_MOST_ATTEMPTS):
