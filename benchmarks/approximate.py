@@ -116,9 +116,8 @@ def main():
         cells = f"{cap / 2**20:8.1f}{theirs:10.1e}{error:10.1e}{error / theirs:7.2f}{ours.seconds:6.1f}"
         print(f"{name:14}{cells}{gibbs}{'  exact, so not counted' * (ours.status == 'exact')}", flush=True)
     theirs, error = map(statistics.fmean, zip(*rows, strict=True))
-    print(
-        f"mean error {error:.1e} against {theirs:.1e}: ratio {error / theirs:.2f}, worst {max(e / t for t, e in rows):.2f}"
-    )
+    worst = max(ours / loopy for loopy, ours in rows)
+    print(f"mean error {error:.1e} against {theirs:.1e}: ratio {error / theirs:.2f}, worst {worst:.2f}")
 
 
 if __name__ == "__main__":

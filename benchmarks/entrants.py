@@ -67,8 +67,7 @@ def hornbeam(path: Path, seconds: float) -> None:
         return hb.explain(hb.load(path), findings, time_limit=seconds, threads=1, seed=0, on_improve=on_improve)
 
     model, trace = uai.read(path), []
-    warm_up = uai.unpack(Path(__file__).parents[1] / "data/mpe/pedigree-9.uai.xz", path.parent / "warm-up")
-    solve(warm_up, {}, 0.3, lambda found: None)  # load or compile the kernels; nothing else may carry over
+    hb.warm()  # load or compile the kernels; nothing else may carry over
     solve(path, model.evidence, 1.0, lambda found: None)
     start = time.perf_counter()
     best = solve(path, model.evidence, seconds, lambda found: trace.append((time.perf_counter() - start, found)))

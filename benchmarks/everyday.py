@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The bnlearn networks with half their leaves observed: hornbeam beside pyAgrum and toulbar2, one thread each.
 
-    python everyday.py explain|beliefs [PATTERN...] [--seed N]
+    python benchmarks/everyday.py explain|beliefs DATA [PATTERN...] [--seed N]
 
 Needs hornbeam, pyagrum and pytoulbar2 in the running Python. Evidence comes from forward samples, so it is possible.
 `first` is a query on a freshly loaded network; `again` is the median of queries that observe the same variables
@@ -23,7 +23,6 @@ import time
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-NETWORKS = Path(__file__).resolve().parents[1] / "data/networks"
 QUERIES = 6
 Findings = dict[str, str]
 
@@ -102,10 +101,7 @@ def hornbeam(task: str, path: Path, evidence: list[Findings]):
             return found.status, dict(found.assignment), found.log_probability
         return found.status, {v: dict(belief) for v, belief in found.beliefs.items()}
 
-    with tempfile.TemporaryDirectory() as folder:  # as in a long-running program, the kernels are loaded
-        large = Path(folder) / "large.bif"
-        large.write_bytes(lzma.decompress((NETWORKS / "munin2.bif.xz").read_bytes()))
-        query(hb.load(large), {})
+    hb.warm()  # as in a long-running program, the kernels are loaded
     return time_queries(hb.load, query, path, evidence)
 
 
@@ -197,6 +193,7 @@ def compare(task: str, path: Path, seed: int, peers_only: bool) -> tuple[list[fl
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=["explain", "beliefs"])
+    parser.add_argument("data", type=Path, help="a folder of NAME.bif.xz; see docs/benchmarks.md")
     parser.add_argument("patterns", nargs="*")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--peers-only", action="store_true")
@@ -204,7 +201,7 @@ def main() -> int:
     columns = ["read+solve"] if args.task == "explain" else ["load", "first", "again"]
     ratios, faults = [], 0
     print(f"{'ms, ours / peer':16}" + "".join(f"{column:>22}" for column in columns))
-    for packed in sorted(NETWORKS.glob("*.bif.xz")):
+    for packed in sorted(args.data.glob("*.bif.xz")):
         if any(pattern in packed.name for pattern in args.patterns or [""]):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / packed.stem

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Race hornbeam against the best MPE solvers that run here: one thread each, reading included.
 
-    python race.py [PATTERN...] [--seconds 10] [--ours 2] [--fresh]
+    python benchmarks/race.py DATA [PATTERN...] [--seconds 10] [--ours 2] [--fresh]
 
 Needs hornbeam, pytoulbar2 and dwave-samplers in the running Python; Debian's toulbar2 joins if installed.
 The opponent on each instance is whichever peer ends with the best energy (-ln P), and of those the first there.
@@ -99,14 +99,14 @@ def peers(path: Path, seconds: float, fresh: bool) -> list[Run]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="a folder of NAME.uai.xz and NAME.uai.evid; see docs/benchmarks.md")
     parser.add_argument("patterns", nargs="*", help="only instances whose name holds one of these")
-    parser.add_argument("--data", type=Path, default=HERE.parent / "data/mpe")
     parser.add_argument("--seconds", type=float, default=10, help="each solver's budget")
     parser.add_argument("--ours", type=float, help="a shorter budget for hornbeam, for a quick look")
     parser.add_argument("--fresh", action="store_true", help="run the peers again, as a published figure must")
     parser.add_argument("--peers-only", action="store_true")
     args = parser.parse_intermixed_args()
-    files = [f for f in sorted(args.data.glob("*.uai.xz")) if any(p in f.name for p in args.patterns or [""])]
+    files = [f for f in sorted(args.data.resolve().glob("*.uai.xz")) if any(p in f.name for p in args.patterns or [""])]
     speed_ups, behind, ahead, proofs, peer_proofs, faults = [], 0, 0, 0, 0, 0
     print(f"{'instance':22}{'best peer':18}{'energy':>12}{'at s':>8}  {'ours':>12}{'reached s':>10}{'speed-up':>9}")
     for packed in files:

@@ -8,10 +8,10 @@ import pytest
 from models import log_joint, positions, random_factors, random_findings, random_network
 
 import hornbeam as hb
-from hornbeam.queries.explain import METHODS as EXPLAIN_METHODS
+from hornbeam.queries.choice import METHODS as EXPLAIN_METHODS
+from hornbeam.recurrent.solver import RECURRENT_METHODS
 from hornbeam.solvers import junction_tree, marginal_map, ranking
 from hornbeam.solvers.posterior import METHODS as BELIEF_METHODS
-from hornbeam.solvers.recurrent import RECURRENT_METHODS
 from hornbeam.structure.cutsets import loop_cutset
 
 

@@ -12,7 +12,6 @@ from samples import GATES, SAMPLES, TEMPORAL, UAI
 
 import hornbeam as hb
 from hornbeam.formats import source
-from hornbeam.model.gates import noisy_max_table
 
 FILES = {**SAMPLES, "a.uai": UAI, "gates.xdsl": GATES, "temporal.xdsl": TEMPORAL}
 
@@ -169,8 +168,8 @@ def _wide_files(count):
         "a.xml": "<BIF><NETWORK>"
         + each("<VARIABLE><NAME>?</NAME><OUTCOME>a</OUTCOME><OUTCOME>b</OUTCOME></VARIABLE>")
         + f"<DEFINITION><FOR>V0</FOR>{given}<DEFAULT><TABLE>1 0</TABLE></DEFAULT></DEFINITION></NETWORK></BIF>",
-        "a.xdsl": f'<smile><nodes><noisymax id="V0">{states}<parents>{spaced}</parents>'
-        + f"<parameters>{'0 1 ' * (2 * count + 1)}</parameters></noisymax>"
+        "a.xdsl": f'<smile><nodes><cpt id="V0">{states}<parents>{spaced}</parents>'
+        + "<probabilities>0 1</probabilities></cpt>"
         + each(f'<cpt id="?">{states}</cpt>', names[1:])
         + "</nodes></smile>",
         "a.uai": f"MARKOV {count} {'2 ' * count} 1 {count} {' '.join(map(str, range(count)))} {2**count} 1 1",
@@ -195,13 +194,6 @@ def test_a_tiny_file_cannot_ask_for_a_huge_table(name, parents, write, interpret
 def test_a_tiny_uai_file_cannot_ask_for_huge_counts(text, write):
     with pytest.raises(hb.InputError, match=r"limit|1,000,000"):
         hb.load(write("a.uai", text))
-
-
-def test_gates_keep_tiny_probabilities_and_refuse_huge_tables():
-    effect = np.array([[1e-30, 1], [0, 1]])
-    assert noisy_max_table("G", [effect] * 2, effect[1])[:, 0].tolist() == [2e-30, 1e-30, 1e-30, 0]
-    with pytest.raises(hb.ModelError, match="past the limit"):
-        noisy_max_table("G", [effect] * 200, effect[1])
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from hornbeam.formats import load, save
 from hornbeam.formats.evidence import load_evidence
 from hornbeam.formats.interop import from_pgmpy, from_pyagrum, to_networkx, to_pgmpy, to_pyagrum
 from hornbeam.model.dynamic import DynamicNetwork, previous
+from hornbeam.model.gates import Deterministic, NoisyMax, NoisyOr
 from hornbeam.model.network import Network
 from hornbeam.model.node import Node
 from hornbeam.model.plates import expand_plates
@@ -25,6 +26,7 @@ from hornbeam.warming import warm
 
 __all__ = [
     "BeliefsResult",
+    "Deterministic",
     "DynamicNetwork",
     "ExplainResult",
     "Explanation",
@@ -35,6 +37,8 @@ __all__ = [
     "Network",
     "NoAnswerError",
     "Node",
+    "NoisyMax",
+    "NoisyOr",
     "Progress",
     "Samples",
     "SuggestResult",

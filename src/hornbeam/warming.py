@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 from hornbeam._kernels import jit
-from hornbeam.examples import thicket
+from hornbeam.examples import adder, thicket
 from hornbeam.formats import load
+from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.explain import explain
+from hornbeam.queries.sample import sample
 from hornbeam.recurrent.warming import warm_recurrent
 
 _MODEL_FILES = {
@@ -25,5 +27,12 @@ def warm() -> None:
         for name, text in _MODEL_FILES.items():
             Path(folder, name).write_text(text)
             explain(load(Path(folder, name)))
-    explain(thicket(), work=1e8)
+    wide, narrow = thicket(), thicket(size=28)
+    explain(wide, work=1e8)
+    sample(wide, dict.fromkeys(wide.names[::2], "low"), work=1e8)
+    explain(narrow, top=2, over=narrow.names[:2])
+    sample(narrow, {"N1": "low"})
+    gates = adder(bits=200)
+    for _ in range(2):  # a query that comes again gets a compressed tree
+        beliefs(gates)
     warm_recurrent()

@@ -7,7 +7,8 @@ import click
 
 from hornbeam.cli import options, recurrent
 from hornbeam.cli.terminal import progress_line, show
-from hornbeam.queries.explain import METHODS, explain
+from hornbeam.queries.choice import METHODS
+from hornbeam.queries.explain import explain
 
 
 @click.command("explain")

@@ -11,9 +11,10 @@ from hornbeam._kernels.arrays import Floats
 from hornbeam.errors import InputError, ModelError
 from hornbeam.formats.source import Source, not_a_number
 from hornbeam.formats.spelling import original_labels
+from hornbeam.model.chains import GateChain
 from hornbeam.model.limits import MAX_IMPLIED_ENTRIES
 from hornbeam.model.network import Network
-from hornbeam.model.tables import Family, describe_row, factor_graph, find_parents, table_shape
+from hornbeam.model.tables import Family, describe_row, find_parents, table_shape
 from hornbeam.model.variables import Variables, listed, nearest
 
 
@@ -109,7 +110,7 @@ class Draft:
         self.state_count = 0
         self._respellings: dict[int, str] = {}
         self._place_of: dict[str | None, int] = {}  # a variable's table, or else its declaration
-        self._families: dict[int, Family] = {}
+        self._families: dict[int, Family | GateChain] = {}
         self._entries = 0
 
     def __enter__(self) -> Self:
@@ -146,7 +147,8 @@ class Draft:
             raise self.source.error(0, "the file declares no variables")
         return Variables(self.names, self.states)
 
-    def table(self, at: int, name: str, parent_names: Sequence[str]) -> Table:
+    def family_of(self, at: int, name: str, parent_names: Sequence[str]) -> tuple[int, list[int]]:
+        """The positions of a variable that has no table yet, and of its parents."""
         child = self.variables.exact_variable(name)
         if child is None:
             hint = nearest(name, self.names, "variables")
@@ -154,7 +156,13 @@ class Draft:
         self._place_of[name] = at
         if child in self._families:
             raise ModelError(f"variable {name!r} has two tables", name)
-        parents = find_parents(self.variables, child, parent_names)
+        return child, find_parents(self.variables, child, parent_names)
+
+    def gate(self, child: int, family: Family | GateChain) -> None:
+        self._families[child] = family
+
+    def table(self, at: int, name: str, parent_names: Sequence[str]) -> Table:
+        child, parents = self.family_of(at, name, parent_names)
         rows, columns = table_shape(self.variables, child, parents, self._entries)
         self._entries += rows * columns
         if self._entries > len(self.source.text) + MAX_IMPLIED_ENTRIES:  # a written entry takes a byte at least
@@ -169,9 +177,10 @@ class Draft:
         for child, child_name in enumerate(self.names):
             if child not in self._families:
                 raise ModelError(f"variable {child_name!r} has no table", child_name)
-        graph = factor_graph(variables, [self._families[child] for child in range(len(variables))])
         title = self.source.name if name in ("", "unknown") else name
-        return Network.from_graph(title, self.original_variables(), graph, directed=True)
+        return Network.from_families(
+            title, self.original_variables(), [self._families[child] for child in range(len(variables))]
+        )
 
     def original_variables(self) -> Variables:
         """As they were before a writer respelled them."""

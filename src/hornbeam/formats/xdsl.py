@@ -13,11 +13,11 @@ from hornbeam.formats.draft import Draft, Table
 from hornbeam.formats.markup import Element, parse
 from hornbeam.formats.source import Source
 from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
+from hornbeam.model.chains import GateChain, noisy_max_chain
 from hornbeam.model.dynamic import DynamicNetwork, previous
-from hornbeam.model.gates import noisy_max_table
 from hornbeam.model.network import Network
 from hornbeam.model.node import Node
-from hornbeam.model.tables import factor_at, factor_scope
+from hornbeam.model.tables import Family, factor_at, factor_scope
 
 _NODE_SPACING = 150, 90
 
@@ -45,7 +45,11 @@ def read_model(source: Source) -> Network:
             respelling = next((element.text for element in node.all("property") if _id(element) == RESPELLING), "")
             draft.declare(node.at, _id(node), _states(node), respelling)
         for node in nodes:
-            _fill(draft.table(node.at, _id(node), _parents(node, source)), node)
+            if node.tag == "noisymax":
+                child, parents = draft.family_of(node.at, _id(node), _parents(node, source))
+                draft.gate(child, _gate(Table(draft, node.at, child, parents, (0, len(draft.states[child]))), node))
+            else:
+                _fill(draft.table(node.at, _id(node), _parents(node, source)), node)
         network = draft.network(_id(root))
     dynamic = root.optional("dynamic", source)
     later = dynamic.children if dynamic else []
@@ -76,13 +80,14 @@ def _fill(table: Table, node: Element) -> None:
         results = node.one("resultingstates", table.source)
         table.fill_certain(results.text.split(), results.at)
     elif node.tag == "noisymax":
-        table.fill(_gate_table(table, node))
+        gate = _gate(table, node)
+        table.fill((gate.as_table(table.name) if isinstance(gate, GateChain) else gate).table)
     else:
         numbers = node.one("probabilities", table.source)
         table.fill(table.numbers(numbers.words(), numbers.at), numbers.at)
 
 
-def _gate_table(table: Table, node: Element) -> Floats:
+def _gate(table: Table, node: Element) -> Family | GateChain:
     sizes, parameters = table.variables.sizes[table.parents].tolist(), node.one("parameters", table.source)
     numbers = table.numbers(parameters.words(), parameters.at)
     table.check_count(len(numbers), (sum(sizes) + 1) * table.rows.shape[1], at=parameters.at)
@@ -95,7 +100,7 @@ def _gate_table(table: Table, node: Element) -> Floats:
                 parent = table.variables.names[table.parents[place]]
                 raise table.error(f"the strengths must list each state of {parent!r} once, from 0", strengths.at)
             by_parent[place] = by_parent[place][np.argsort(order)]
-    return noisy_max_table(table.name, by_parent, leak[0])
+    return noisy_max_chain(table.name, table.parents, by_parent, leak[0])
 
 
 def _with_later_steps(source: Source, first: Network, nodes: list[Element], later: list[Element]) -> DynamicNetwork:

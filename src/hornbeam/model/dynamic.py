@@ -12,10 +12,11 @@ import numpy as np
 from hornbeam._kernels.arrays import lengths, ranges, starts
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError, ModelError
+from hornbeam.model.chains import GateChain
 from hornbeam.model.conditionals import as_directed
 from hornbeam.model.limits import MAX_ENTRIES, MAX_UNROLLED_VARIABLES
 from hornbeam.model.network import Network
-from hornbeam.model.node import Node
+from hornbeam.model.node import BaseNode
 from hornbeam.model.tables import Family, factor_at, factor_graph, factor_scope
 from hornbeam.model.variables import Variables, nearest
 
@@ -44,8 +45,8 @@ class DynamicNetwork(Network):
 
     def __init__(
         self,
-        first: Network | Iterable[Node],
-        later: Iterable[Node],
+        first: Network | Iterable[BaseNode],
+        later: Iterable[BaseNode],
         static: Iterable[str] = (),
         name: str | None = None,
     ) -> None:
@@ -67,12 +68,12 @@ class DynamicNetwork(Network):
             raise ModelError(f"{name!r} is not a variable of the first step; {hint}", name)
         return variable
 
-    def _make_later(self, nodes: Iterable[Node], static: set[int]) -> None:
+    def _make_later(self, nodes: Iterable[BaseNode], static: set[int]) -> None:
         states = [self.variables.states(variable) for variable in range(len(self))]
         both = Variables([*self.names, *map(previous, self.names)], 2 * states)
         changed: dict[int, Family] = {}
         for node in nodes:
-            if not isinstance(node, Node):
+            if not isinstance(node, BaseNode):
                 raise ModelError(f"a network is made of Node objects, not of {node!r}")
             child = self._declared(node.name)
             if child in static or child in changed:
@@ -80,7 +81,8 @@ class DynamicNetwork(Network):
                 raise ModelError(f"variable {node.name!r} {fault} for later steps", node.name)
             if tuple(node.states) != tuple(states[child]):
                 raise ModelError(f"variable {node.name!r} must have the same states in every step", node.name)
-            changed[child] = node.family(both, child)
+            family = node.family(both, child)
+            changed[child] = family.as_table(node.name) if isinstance(family, GateChain) else family
         families = []
         for child, size in enumerate(both.sizes):
             if child >= len(self) or child in static:  # given, as far as a later step is concerned

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from hornbeam.model.variables import Variables, loose_matches
 # a list or set of states, or a mapping from state to likelihood.
 Findings = Mapping[Any, Any] | Iterable[str | tuple[Any, Any]] | None
 
+_MOST_PIECES = 8
 _OPERATOR = re.compile(r"!=|=|~")
 _LIKELIHOOD = re.compile(r"(.+?):\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)", re.DOTALL)
 
@@ -120,7 +121,7 @@ class Evidence:
         if operator == "~":
             if _LIKELIHOOD.sub("", value).strip() or not value.strip():
                 raise InputError(f"likelihoods are written 'Name~a:0.8,b:0.2', not {text!r}")
-            self._weigh(variable, _LIKELIHOOD.findall(value))
+            self._weigh(variable, self._likelihoods_in(variable, value))
             return
         states = self._states_in(variable, value)
         if operator == "!=":
@@ -138,6 +139,18 @@ class Evidence:
         exact = (split for split in splits if self.variables.exact_variable(split[0].strip()) is not None)
         name, operator, value = next(exact, splits[0])
         return self.variables.find_variable(name), operator, value
+
+    def _likelihoods_in(self, variable: int, value: str) -> Iterator[tuple[str, str]]:
+        """A label may itself look like `a:1,b`, so the longest exact one wins."""
+        pieces = list(_LIKELIHOOD.finditer(value))
+        while pieces:
+            labels = [value[pieces[0].start() : piece.end(1)].strip() for piece in pieces[:_MOST_PIECES]]
+            exact = [
+                place for place, label in enumerate(labels) if self.variables.exact_state(variable, label) is not None
+            ]
+            last = max(exact, default=0)
+            yield labels[last], pieces[last][2]
+            del pieces[: last + 1]
 
     def _states_in(self, variable: int, value: str) -> list[int]:
         is_one_label = "|" not in value or loose_matches(value, self.variables.states(variable))

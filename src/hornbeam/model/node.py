@@ -1,5 +1,6 @@
 """A variable and its table as users write them in code."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +10,45 @@ from numpy.typing import ArrayLike
 
 from hornbeam._kernels.arrays import Floats
 from hornbeam.errors import InputError, ModelError
+from hornbeam.model.chains import GateChain
 from hornbeam.model.tables import Family, describe_row, find_parents, table_shape
 from hornbeam.model.variables import Variables
 
 
+class BaseNode(ABC):
+    """What every kind of node has."""
+
+    name: str
+    states: Sequence[object]
+    parents: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ModelError(f"a variable's name must be text, not {self.name!r}")
+        for part in ("states", "parents"):
+            labels = getattr(self, part)
+            if isinstance(labels, str | set | frozenset) or not hasattr(labels, "__iter__"):
+                raise ModelError(f"the {part} of {self.name!r} must be a list, not {labels!r}", self.name)
+            object.__setattr__(self, part, tuple(map(str, labels)))
+
+    @abstractmethod
+    def family(self, variables: Variables, child: int) -> Family | GateChain: ...
+
+    def _state(self, variables: Variables, variable: int, label: object) -> int:
+        try:
+            return variables.find_state(variable, str(label))
+        except InputError as error:
+            raise ModelError(f"in the table of {self.name!r}: {error}", self.name) from None
+
+    def _numbers(self, values: ArrayLike) -> Floats:
+        try:
+            return np.asarray(values, np.float64)
+        except (TypeError, ValueError):
+            raise ModelError(f"the table of {self.name!r} is not a rectangular array of numbers", self.name) from None
+
+
 @dataclass(frozen=True, eq=False)
-class Node:
+class Node(BaseNode):
     """A variable with its states, its parents and its conditional table.
 
     `table` has one row for each combination of the parents' states. It is either a mapping from those states (a
@@ -26,15 +60,6 @@ class Node:
     states: Sequence[object]
     table: ArrayLike | Mapping[Any, ArrayLike]
     parents: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name:
-            raise ModelError(f"a variable's name must be text, not {self.name!r}")
-        for part in ("states", "parents"):
-            labels = getattr(self, part)
-            if isinstance(labels, str | set | frozenset) or not hasattr(labels, "__iter__"):
-                raise ModelError(f"the {part} of {self.name!r} must be a list, not {labels!r}", self.name)
-            object.__setattr__(self, part, tuple(map(str, labels)))
 
     def family(self, variables: Variables, child: int) -> Family:
         parents = find_parents(variables, child, self.parents)
@@ -51,12 +76,6 @@ class Node:
             )
         return Family(parents, table.ravel())
 
-    def _numbers(self, values: ArrayLike) -> Floats:
-        try:
-            return np.asarray(values, np.float64)
-        except (TypeError, ValueError):
-            raise ModelError(f"the table of {self.name!r} is not a rectangular array of numbers", self.name) from None
-
     def _from_labelled_rows(
         self, labelled: Mapping[Any, ArrayLike], variables: Variables, child: int, parents: Sequence[int]
     ) -> Floats:
@@ -67,10 +86,7 @@ class Node:
             if len(labels) != len(parents):
                 raise ModelError(f"the row {key!r} of {self.name!r} needs one state for each of its parents", self.name)
             for parent, label in zip(parents, labels, strict=True):
-                try:
-                    row = row * len(variables.states(parent)) + variables.find_state(parent, str(label))
-                except InputError as error:
-                    raise ModelError(f"in the table of {self.name!r}: {error}", self.name) from None
+                row = row * len(variables.states(parent)) + self._state(variables, parent, label)
             numbers = self._numbers(values)
             if given[row] or numbers.shape != table.shape[1:]:
                 fault = "is given twice" if given[row] else f"needs {table.shape[1]} numbers"

@@ -11,13 +11,13 @@ import numpy as np
 
 from hornbeam.errors import ModelError
 from hornbeam.model.limits import MAX_ENTRIES, MAX_PLATE_COPIES
-from hornbeam.model.node import Node
+from hornbeam.model.node import BaseNode, Node
 from hornbeam.model.variables import Numerals, listed
 
 _INDEXED = re.compile(r"(.*)\[([^\[\]]*)\](@-1|)", re.DOTALL)  # perhaps of the previous step
 
 
-def expand_plates(nodes: Iterable[Node], /, **plates: int | Iterable[object]) -> list[Node]:
+def expand_plates(nodes: Iterable[BaseNode], /, **plates: int | Iterable[object]) -> list[BaseNode]:
     """The nodes, with one copy of `Name[plate]` for each member of the plate. A plate is a count or its members.
 
     `Name[a,b]` lies in two plates. A parent's index is that of its child's copy; where the child is outside that
@@ -30,7 +30,7 @@ def expand_plates(nodes: Iterable[Node], /, **plates: int | Iterable[object]) ->
     for node in nodes:
         for name, chosen in _copies(node.name, members, {}):
             parents = [copy for parent in node.parents for copy, _ in _copies(parent, members, chosen)]
-            expanded.append(replace(node, name=name, parents=parents))
+            expanded.append(replace(node, name=name, parents=parents))  # type: ignore[type-var]
     return expanded
 
 
@@ -61,7 +61,7 @@ def _copies(
         yield f"{stem}[{','.join(both.get(index, index) for index in indices)}]{step}", both
 
 
-def _check(nodes: list[Node], members: Mapping[str, Sequence[str]]) -> None:
+def _check(nodes: list[BaseNode], members: Mapping[str, Sequence[str]]) -> None:
     def count(*names: str) -> int:
         plates = {index for name in names for index in _split(name)[1] if index in members}
         used.update(plates)
@@ -70,9 +70,9 @@ def _check(nodes: list[Node], members: Mapping[str, Sequence[str]]) -> None:
     used: set[str] = set()
     copies = arcs = entries = 0
     for node in nodes:
-        if not isinstance(node, Node):
+        if not isinstance(node, BaseNode):
             raise ModelError(f"a plate is made of Node objects, not of {node!r}")
-        table = node.table
+        table = node.table if isinstance(node, Node) else ()
         size = len(table) * len(node.states) if isinstance(table, Mapping) else np.asarray(table, object).size
         copies, entries = copies + count(node.name), entries + count(node.name) * size
         arcs += sum(count(node.name, parent) for parent in node.parents)

@@ -79,7 +79,7 @@ def costs_of(entries: Floats) -> Floats:
 
 def factor_graph(variables: Variables, families: Sequence[Family]) -> FactorGraph:
     """Factor v is the table of variable v, with rows that miss 1 by rounding rescaled."""
-    _refuse_cycles(variables, families)
+    refuse_cycles(variables, [family.parents for family in families])
     table_start = starts(np.array([len(family.table) for family in families], np.int64))
     entries = np.concatenate([family.table for family in families]) if families else np.zeros(0)
     _rescale_rows(variables, families, entries, table_start)
@@ -88,11 +88,11 @@ def factor_graph(variables: Variables, families: Sequence[Family]) -> FactorGrap
     return FactorGraph(variables.sizes, scope_start, scopes, table_start, costs_of(entries))
 
 
-def _refuse_cycles(variables: Variables, families: Sequence[Family]) -> None:
-    if all(parent < child for child, family in enumerate(families) for parent in family.parents):
+def refuse_cycles(variables: Variables, parents: Sequence[Sequence[int]]) -> None:
+    if all(parent < child for child, own in enumerate(parents) for parent in own):
         return
     try:
-        TopologicalSorter({child: family.parents for child, family in enumerate(families)}).prepare()
+        TopologicalSorter(dict(enumerate(parents))).prepare()
     except CycleError as error:
         names = [variables.names[variable] for variable in error.args[1]]
         shown = names if len(names) <= 30 else [*names[:15], "...", *names[-15:]]

@@ -8,10 +8,10 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats
 from hornbeam.errors import InputError
 from hornbeam.model.factors import with_factors
-from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.network import Network
 from hornbeam.model.tables import costs_of
-from hornbeam.queries.common import Names, check_method, find_variables, flags_of, impossible
+from hornbeam.queries.common import Names, check_method, find_variables, flags_of, impossible, working_evidence
 from hornbeam.results.beliefs import BeliefsResult
 from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.options import Options
@@ -41,21 +41,21 @@ def beliefs(
     options = Options(time_limit, work, memory, threads, seed)
     budget = options.new_budget()
     check_method(method, METHODS)
-    evidence = evidence_for(network, findings)
+    evidence = working_evidence(network, findings)
     variables, shown = network.variables, None if of is None else find_variables(network, of)
     together = [] if joint is None else find_variables(network, joint)
     if together:
         found = _with_joint(network, evidence, shown, together, method, options, budget)
     else:
         found = posterior_of(
-            network, evidence, None if shown is None else flags_of(network, shown), method, options, budget
+            network.working, evidence, None if shown is None else flags_of(network, shown), method, options, budget
         )
     if found.log_total == -math.inf:
         raise impossible(network, evidence, options, budget)
     marginals, joint_beliefs = np.minimum(found.marginals, 1), None
     if together:
         cases = itertools.product(*map(variables.states, together))
-        joint_beliefs = dict(zip(cases, marginals[variables.state_start[-1] :].tolist(), strict=True))
+        joint_beliefs = dict(zip(cases, marginals[evidence.variables.state_start[-1] :].tolist(), strict=True))
     return BeliefsResult(
         status="exact" if found.exact else "approximate",
         beliefs=_by_name(network, marginals, shown),
@@ -89,14 +89,14 @@ def _with_joint(
     budget: Budget,
 ) -> Posterior:
     """Add one variable whose states are the joint states, so that every method can give its posterior."""
-    graph, shape = evidence.with_likelihoods(network.graph), network.variables.sizes[together].tolist()
+    graph, shape = evidence.with_likelihoods(network.working.graph), network.variables.sizes[together].tolist()
     size = math.prod(shape)
     if size > MAX_JOINT_STATES:
         raise InputError(f"the joint belief would have {size:,} states; the limit is {MAX_JOINT_STATES:,}")
     parts = zip(np.unravel_index(np.arange(size), shape), shape, strict=True)
     agreements = [costs_of(np.equal.outer(states, np.arange(count)).astype(float).ravel()) for states, count in parts]
     graph = with_factors(
-        graph._replace(sizes=np.append(graph.sizes, size)), [[len(network), v] for v in together], agreements
+        graph._replace(sizes=np.append(graph.sizes, size)), [[graph.variable_count, v] for v in together], agreements
     )
     needed = None if shown is None else np.append(flags_of(network, shown), True)
     allowed = np.append(evidence.allowed_states(), np.ones(size, np.bool_))

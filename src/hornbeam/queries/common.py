@@ -6,7 +6,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Flags
 from hornbeam.errors import ImpossibleEvidenceError, InputError
-from hornbeam.model.findings import Evidence
+from hornbeam.model.findings import Evidence, Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.model.variables import listed, nearest
 from hornbeam.solvers.driver import Budget
@@ -28,14 +28,22 @@ def find_variables(network: Network, names: Names) -> list[int]:
 
 
 def flags_of(network: Network, variables: Iterable[int]) -> Flags:
-    flags = np.zeros(len(network), np.bool_)
+    flags = np.zeros(len(network.working), np.bool_)
     flags[list(variables)] = True
     return flags
 
 
+def working_evidence(network: Network, findings: Findings) -> Evidence:
+    """Findings on the named variables, as evidence for `network.working`."""
+    evidence = evidence_for(network, findings)
+    evidence.variables = network.working.variables
+    return evidence
+
+
 def impossible(network: Network, evidence: Evidence, options: Options, budget: Budget) -> ImpossibleEvidenceError:
     """The error for evidence that is proved impossible, with the findings to blame."""
-    variables, minimal = minimal_conflict(network.graph, evidence.allowed_states(), options, budget)
+    allowed = Evidence(network.working.variables, evidence.observed, evidence.weighted).allowed_states()
+    variables, minimal = minimal_conflict(network.working.graph, allowed, options, budget)
     names = sorted(network.names[variable] for variable in variables)
     if not names:
         return ImpossibleEvidenceError("the model gives every assignment probability zero, whatever the findings")

@@ -5,26 +5,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
-from hornbeam._kernels.arrays import Flags
 from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import InputError, NoAnswerError
-from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.network import Network
-from hornbeam.queries.common import Names, check_method, find_variables, flags_of, impossible
+from hornbeam.queries.choice import METHODS, Request, solver_for
+from hornbeam.queries.common import Names, check_method, find_variables, impossible, working_evidence
+from hornbeam.recurrent.solver import RecurrentSettings, RecurrentSolver, given_settings
 from hornbeam.results.explanations import Assignment, ExplainResult, Explanation, Progress
-from hornbeam.solvers import conditioning, minimiser
 from hornbeam.solvers.board import TIE, TOLERANCE
 from hornbeam.solvers.driver import Budget
-from hornbeam.solvers.marginal_map import MarginalMap
 from hornbeam.solvers.options import Options, check_number
 from hornbeam.solvers.posterior import log_evidence_if_cheap
-from hornbeam.solvers.ranking import Ranker
-from hornbeam.solvers.recurrent import RECURRENT_METHODS, RecurrentSettings, RecurrentSolver, given_settings
-from hornbeam.solvers.small import solve_small
 from hornbeam.solvers.solver import Solution, Solver
 
-METHODS = (*minimiser.METHODS, *conditioning.METHODS, *RECURRENT_METHODS)
 MAX_TOP = 100_000
 _PROGRESS_SECONDS = 0.1
 
@@ -63,24 +58,15 @@ def explain(
     check_method(method, METHODS)
     check_number("the gap", gap, 0, most=1e300)
     check_number("the number of explanations", top, 1, whole=True, most=MAX_TOP)
-    evidence = evidence_for(network, findings)
-    graph, named = evidence.with_likelihoods(network.graph), None if over is None else find_variables(network, over)
+    evidence = working_evidence(network, findings)
+    named = None if over is None else find_variables(network, over)
     if named == []:
         raise InputError("`over` names no variable")
-    settings, one_of_all = given_settings(method, recurrent) if recurrent else {}, top == 1 and named is None
-    solver = (
-        one_of_all and memory is None and method in ("auto", "elimination") and solve_small(graph, evidence.observed)
-    )
-    if method in RECURRENT_METHODS:
-        if not one_of_all:
-            raise InputError(
-                f"the method {method!r} finds one explanation of all variables, so it takes no top or over"
-            )
-        solver = RecurrentSolver(graph, evidence.allowed_states(), method, options, gap, **settings)
-    elif not solver:
-        named_flags = None if named is None else flags_of(network, named)
-        solver = _solver(graph, evidence.allowed_states(), named_flags, top, method, options, gap)
-    reporter = _Reporter(network, graph, named, solver, budget, on_improve, on_progress)
+    request = Request(top, method, options, gap, given_settings(method, recurrent) if recurrent else {})
+    graph = evidence.with_likelihoods(network.working.graph)
+    solver, rescored = solver_for(network, evidence, graph, named, request)
+    shown = list(range(len(network))) if network.helpers and named is None else named
+    reporter = _Reporter(network, graph if rescored else None, shown, solver, budget, on_improve, on_progress)
     solver.run(budget, reporter.watch)
     if solver.bound == math.inf:
         raise impossible(network, evidence, options, budget)
@@ -90,28 +76,13 @@ def explain(
     return reporter.result(evidence, gap)
 
 
-def _solver(
-    graph: FactorGraph, allowed: Flags, over: Flags | None, top: int, method: str, options: Options, gap: float
-) -> Solver:
-    exact_only = method == "elimination"
-    if over is not None:
-        inner = partial(_solver, over=None, top=top, method=method, options=options, gap=gap)
-        return MarginalMap(graph, allowed, over, top, inner, options, gap, exact_only=exact_only)
-    if top > 1:
-        inner = partial(_solver, over=None, top=1, method=method, options=options, gap=gap)
-        return Ranker(graph, allowed, top, inner, options, exact_only=exact_only)
-    if method in conditioning.METHODS:
-        return conditioning.Conditioner(graph, allowed, method, options.new_memory())
-    return minimiser.Minimiser(graph, allowed, method, options, gap)
-
-
 class _Reporter:
     """Turns what a solver has found into names, for the callbacks and for the result."""
 
     def __init__(
         self,
         network: Network,
-        graph: FactorGraph,
+        graph: FactorGraph | None,
         named: list[int] | None,
         solver: Solver,
         budget: Budget,
@@ -136,7 +107,7 @@ class _Reporter:
 
     def _explanation(self, solution: Solution) -> Explanation:
         states, cost = solution
-        if self._named is None:
+        if self._graph:  # else some variables are summed out, and the solver's own sum stands
             cost = sized(total_cost, len(self._graph.scopes))(self._graph, states)
         return Explanation(Assignment(self._network.variables, states, self._named), 0.0 - float(cost))
 
@@ -155,5 +126,5 @@ class _Reporter:
             stopped_by="proof" if proved else solver.limit or ("gap" if upper - best <= gap > 0 else "exhaustion"),
             given=frozenset(map(self._network.names.__getitem__, evidence.given)),
             trace=solver.trace if isinstance(solver, RecurrentSolver) else None,
-            _find_log_evidence=partial(log_evidence_if_cheap, self._network, evidence),
+            _find_log_evidence=partial(log_evidence_if_cheap, self._network.working, evidence),
         )

@@ -1,8 +1,9 @@
 """The size and width of a network."""
 
 from hornbeam._kernels.arrays import lengths
-from hornbeam.model.findings import Findings, evidence_for
+from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
+from hornbeam.queries.common import working_evidence
 from hornbeam.results.summary import Summary
 from hornbeam.solvers.elimination import Schedule
 from hornbeam.solvers.minimiser import ROW_LIMIT
@@ -16,8 +17,8 @@ _WIDEST = 2**40
 
 def info(network: Network, findings: Findings = None, *, memory: int | str | None = None) -> Summary:
     """Describe a network, and how `explain` would go about it with these findings."""
-    evidence = evidence_for(network, findings)
-    reduction = Reduction(network.graph, evidence.allowed_states())
+    evidence = working_evidence(network, findings)
+    reduction = Reduction(network.working.graph, evidence.allowed_states())
     graph, variables = reduction.graph, network.variables
     order = finish(greedy_order(graph, _WIDEST, complete=False))
     elimination = Schedule(graph, order.variables)
@@ -26,9 +27,9 @@ def info(network: Network, findings: Findings = None, *, memory: int | str | Non
         name=network.name,
         states={name: list(variables.states(variable)) for variable, name in enumerate(network.names)},
         parents={name: list(network.parents(name)) for name in network.names} if network.directed else None,
-        factors=network.graph.factor_count,
-        table_entries=len(network.graph.costs),
+        factors=len(network) if network.directed else network.graph.factor_count,
+        table_entries=len(network.working.graph.costs),
         width=int(lengths(elimination.message_axes).max(initial=0)),
-        elimination_bytes=elimination.bytes if len(order.variables) == graph.variable_count else None,
+        elimination_bytes=8 * int(elimination.offsets[-1]) if len(order.variables) == graph.variable_count else None,
         method="elimination" if reduction.settled else "annealing, search and mini-buckets",
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hornbeam.model.findings import Findings, evidence_for
+from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
-from hornbeam.queries.common import impossible
+from hornbeam.queries.common import impossible, working_evidence
 from hornbeam.results.samples import Samples
 from hornbeam.solvers.options import Options, check_number
 from hornbeam.solvers.sampling import ancestral, from_posterior
@@ -29,18 +29,22 @@ def sample(
     options = Options(time_limit, work, memory, threads, seed)
     budget, room = options.new_budget(), options.new_memory()
     check_number("the number of samples", count, 1, whole=True)
-    evidence = evidence_for(network, findings)
-    room.require(24 * count * len(network))
-    states = np.empty((count, len(network)), np.int64, order="F")
+    evidence = working_evidence(network, findings)
+    room.require(24 * count * len(network.working))
+    states = np.empty((count, len(network.working)), np.int64, order="F")
     method: str | None = "ancestral"
     if network.directed and not evidence.given:
-        budget.run(ancestral(network.graph, states, np.random.default_rng(seed)))
+        budget.run(ancestral(network.working.graph, states, np.random.default_rng(seed)))
     else:
         method = from_posterior(
-            evidence.with_likelihoods(network.graph), evidence.allowed_states(), states, room, options, budget
+            evidence.with_likelihoods(network.working.graph), evidence.allowed_states(), states, room, options, budget
         )
     if method is None:
         raise impossible(network, evidence, options, budget)
     return Samples(
-        "approximate" if method == "block-gibbs" else "exact", states, method, budget.elapsed, network.variables
+        "approximate" if method == "block-gibbs" else "exact",
+        states[:, : len(network)],
+        method,
+        budget.elapsed,
+        network.variables,
     )

@@ -6,9 +6,9 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats
 from hornbeam.errors import InputError
-from hornbeam.model.findings import Findings, evidence_for
+from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
-from hornbeam.queries.common import check_method, impossible
+from hornbeam.queries.common import check_method, impossible, working_evidence
 from hornbeam.results.suggestions import Suggestion, SuggestResult
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.posterior import METHODS, posterior_of
@@ -34,7 +34,7 @@ def suggest(
     options = Options(time_limit, work, memory, threads, seed)
     budget = options.new_budget()
     check_method(method, METHODS)
-    evidence, variables = evidence_for(network, findings), network.variables
+    evidence, variables = working_evidence(network, findings), network.variables
     aim = variables.find_variable(str(target))
     if aim in evidence.observed:
         raise InputError(f"the target {variables.names[aim]!r} is observed, so there is nothing to learn about it")
@@ -42,14 +42,16 @@ def suggest(
     size, given_state = int(variables.sizes[aim]), []
     for state in range(size):
         with budget.part(1 / (size - state)) as part:
-            given_state.append(posterior_of(network, evidence.supposing(aim, state), None, method, options, part))
+            given_state.append(
+                posterior_of(network.working, evidence.supposing(aim, state), None, method, options, part)
+            )
     possible = [found for found in given_state if found.log_total > -math.inf]
     if not possible:
         raise impossible(network, evidence, options, budget)
     logs = np.array([found.log_total for found in possible])
     weights, conditionals = np.exp(logs - np.logaddexp.reduce(logs)), np.array([found.marginals for found in possible])
     terms = _entropy_terms(weights @ conditionals) - weights @ _entropy_terms(conditionals)
-    information = np.maximum(np.add.reduceat(terms, variables.state_start[:-1]), 0)
+    information = np.maximum(np.add.reduceat(terms[: variables.state_start[-1]], variables.state_start[:-1]), 0)
     ranked = [
         v for v in np.argsort(-information.round(12), kind="stable").tolist() if v != aim and v not in evidence.observed
     ]

@@ -11,14 +11,16 @@ import numpy as np
 from hornbeam._kernels.arrays import Flags, Floats, lengths
 from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam._kernels.jit import sized
-from hornbeam.errors import InputError
+from hornbeam.errors import ImpossibleEvidenceError, InputError
 from hornbeam.model.findings import Evidence, Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.model.variables import listed
+from hornbeam.queries.common import impossible
 from hornbeam.recurrent.network import HighOrderNetwork, Outputs
 from hornbeam.recurrent.translation import Conditioned, Recipe, Scale, translate
 from hornbeam.results.explanations import Assignment, Explanation
 from hornbeam.solvers.memory import Memory
+from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction
 from hornbeam.work import finish
 
@@ -70,8 +72,11 @@ class Encoding:
     def __init__(self, model: Network, evidence: Evidence, recipe: Recipe, reduce: bool) -> None:
         self.model, self.evidence, self.reduced = model, evidence, reduce
         self._scored, allowed = evidence.with_likelihoods(model.graph), evidence.allowed_states()
-        self.source = (_smallest_reduction if reduce else Conditioned)(self._scored, allowed)
-        self.translation = translate(self.source.graph, recipe)
+        try:
+            self.source = (_smallest_reduction if reduce else Conditioned)(self._scored, allowed)
+            self.translation = translate(self.source.graph, recipe)
+        except ImpossibleEvidenceError:
+            raise impossible(model, evidence, Options(), Options().new_budget()) from None
 
     @cached_property
     def network(self) -> HighOrderNetwork:

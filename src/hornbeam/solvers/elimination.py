@@ -77,7 +77,7 @@ class Schedule:
         self.offsets = self.plan.offset[: graph.factor_count + self.steps + 1]
         self.rows = lengths(self.offsets[graph.factor_count :])
         self.cells = int(self.rows @ graph.sizes[self.plan.step_variable[: self.steps]])
-        self.bytes, self.work = 8 * int(self.offsets[-1]), WORK_PER_CELL * self.cells
+        self.bytes, self.work = 8 * int(self.offsets[-1]) + 16 * axes + 50 * steps, WORK_PER_CELL * self.cells
 
     @cached_property
     def scratch(self) -> Scratch:

@@ -30,7 +30,7 @@ class JunctionTree(Schedule):
 
     def __init__(self, graph: FactorGraph, order: Ints, row_limit: float = math.inf) -> None:
         super().__init__(graph, order, row_limit, clamp_rest=True)
-        self.bytes, self.work = 2 * self.bytes, WORK_PER_CELL * self.cells + 300 * self.steps
+        self.bytes, self.work = self.bytes + 8 * int(self.offsets[-1]), WORK_PER_CELL * self.cells + 300 * self.steps
         self._sums: Sums | None = None
         self._cells: Cells | None = None
         self._linear, self._biased = True, True

@@ -38,6 +38,7 @@ class MarginalMap(Solver):
         make_solver: MakeSolver,
         options: Options,
         gap: float,
+        bound: float,
         *,
         exact_only: bool,
     ) -> None:
@@ -47,7 +48,7 @@ class MarginalMap(Solver):
         self._reduction = Reduction(graph, allowed, needed=over)
         self._inner: Solver | None = None
         self._found: list[Solution] = []
-        self._bound = -math.inf
+        self._bound = bound
 
     @property
     def cost(self) -> float:

@@ -70,7 +70,8 @@ class Reduction:
 
     @staticmethod
     def bytes_needed(graph: FactorGraph) -> int:
-        return 24 * len(graph.costs) + 100 * (len(graph.scopes) + int(graph.sizes.sum()))
+        """For the reduced copies, and for the orders and plans that are made along the way."""
+        return 24 * len(graph.costs) + 400 * len(graph.scopes) + 100 * int(graph.sizes.sum())
 
     @property
     def settled(self) -> bool:
@@ -146,7 +147,10 @@ class Reduction:
                 return
             elimination = Elimination(self.graph, order.variables)
             # The messages are kept for decoding, and those that are left over are copied into the new graph.
-            if memory.reserve(3 * (elimination.bytes - self.graph.costs.nbytes)) or row_limit == 1:
+            if (
+                memory.reserve(elimination.bytes + 16 * int(elimination.rows.sum()) - self.graph.costs.nbytes)
+                or row_limit == 1
+            ):
                 yield from self.eliminate(elimination)
                 return
             row_limit = max(row_limit // 8, 1)

@@ -1,0 +1,72 @@
+"""Which solver answers a request for explanations."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hornbeam._kernels.arrays import Flags
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import InputError
+from hornbeam.model.findings import Evidence
+from hornbeam.model.network import Network
+from hornbeam.recurrent.solver import RECURRENT_METHODS, RecurrentSolver
+from hornbeam.solvers import conditioning, minimiser
+from hornbeam.solvers.gates import GateSolver
+from hornbeam.solvers.marginal_map import MarginalMap
+from hornbeam.solvers.options import Options
+from hornbeam.solvers.ranking import Ranker
+from hornbeam.solvers.small import solve_small
+from hornbeam.solvers.solver import Solver
+
+METHODS = (*minimiser.METHODS, *conditioning.METHODS, *RECURRENT_METHODS)
+
+
+class Request(NamedTuple):
+    top: int
+    method: str
+    options: Options
+    gap: float
+    recurrent: Mapping[str, Any]
+
+    def best(self, graph: FactorGraph, allowed: Flags) -> Solver:
+        if self.method in RECURRENT_METHODS:
+            return RecurrentSolver(graph, allowed, self.method, self.options, self.gap, **self.recurrent)
+        if self.method in conditioning.METHODS:
+            return conditioning.Conditioner(graph, allowed, self.method, self.options.new_memory())
+        return minimiser.Minimiser(graph, allowed, self.method, self.options, self.gap)
+
+    def ranked(self, graph: FactorGraph, allowed: Flags, top: int | None = None) -> Solver:
+        if (top := top or self.top) == 1:
+            return self.best(graph, allowed)
+        return Ranker(graph, allowed, top, self.best, self.options, exact_only=self.method == "elimination")
+
+    def summed(self, graph: FactorGraph, allowed: Flags, over: Flags, bound: float = -math.inf) -> Solver:
+        exact_only = self.method == "elimination"
+        return MarginalMap(
+            graph, allowed, over, self.top, self.ranked, self.options, self.gap, bound, exact_only=exact_only
+        )
+
+
+def solver_for(
+    network: Network, evidence: Evidence, graph: FactorGraph, named: list[int] | None, request: Request
+) -> tuple[Solver, bool]:
+    """The solver, and whether it maximises over every variable of the graph, which is the working network's."""
+    helpers, method = network.helpers, request.method
+    sums = named is not None or (helpers is not None and any(chain.noisy for chain in helpers.chains.values()))
+    if method in RECURRENT_METHODS and (sums or request.top > 1):
+        raise InputError(f"the method {method!r} finds one explanation, and takes no top, over or large noisy gates")
+    if not sums:
+        may_be_small = request.top == 1 and request.options.memory is None and method in ("auto", "elimination")
+        solved = solve_small(graph, evidence.observed) if may_be_small else None
+        return solved or request.ranked(graph, evidence.allowed_states()), True
+    allowed, over = (
+        evidence.allowed_states(),
+        np.isin(np.arange(graph.variable_count), named or np.arange(len(network))),
+    )
+    summed = partial(request.summed, graph, allowed, over)
+    if helpers and named is None:
+        return GateSolver(helpers, graph, allowed, request.top, request.ranked, summed), False
+    return summed(), False

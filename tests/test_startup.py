@@ -1,0 +1,112 @@
+"""What a process loads and compiles, and where it keeps the result."""
+
+import ast
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hornbeam as hb
+from hornbeam._kernels import cache, jit
+
+SOURCE = Path(hb.__file__).parent
+NOTICE = "happens once"
+
+
+def command(*arguments, **environment):
+    return subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "hornbeam", *map(str, arguments)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["explain", "greenhouse"], ["beliefs", "greenhouse"], ["explain", "adder"]]
+)
+def test_small_jobs_load_nothing_heavy(arguments):
+    loaded = {line.rpartition("|")[2].strip() for line in command(*arguments).stderr.splitlines()}
+    assert "hornbeam" in loaded
+    assert not loaded & {"numba", "scipy", "jax", "dimod", "lark", "matplotlib", "pandas", "polars", "pyarrow"}
+
+
+def test_warm_reaches_every_kernel_that_python_calls_and_a_second_process_compiles_nothing():
+    hb.warm()
+    sources = "".join(path.read_text() for path in SOURCE.rglob("*.py") if path.name != "jit.py")
+    called = set(re.findall(r"\b(?:compiled|sized)\(\s*(?:\w+\.)?(\w+)", sources))
+    assert len(called) > 20
+    assert called <= {function.__name__ for function in jit.process.twins}
+    assert NOTICE not in command("warm").stderr
+
+
+def test_the_first_compilation_is_announced_and_cached(tmp_path, write):
+    model = write("padded.uai", "MARKOV 1 2 1 1 0 2 1 3" + " " * 2 * jit.INTERPRETED_STEPS)
+    arguments = "convert", model, tmp_path / "out.uai"
+    assert [NOTICE in command(*arguments, HORNBEAM_CACHE_DIR=str(tmp_path)).stderr for _ in range(2)] == [True, False]
+    assert not list(SOURCE.rglob("*.nbi"))
+
+
+def test_a_read_only_cache_is_copied_to_a_private_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HORNBEAM_CACHE_DIR", str(tmp_path / "image"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    warmed = cache.cache_folder.__wrapped__("settings")
+    (warmed / "kernels").mkdir()
+    (warmed / "kernels/one.nbi").write_text("code")
+    is_writable = cache._is_writable
+    monkeypatch.setattr(cache, "_is_writable", lambda folder: folder != warmed and is_writable(folder))
+    spare = cache.cache_folder.__wrapped__("settings")
+    assert spare != warmed
+    assert (spare / "kernels/one.nbi").read_text() == "code"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads):
+    import pty
+
+    reader, terminal = pty.openpty()
+    arguments = [sys.executable, "-m", "hornbeam", "explain", "thicket", "--time", "300", "--threads", threads]
+    with subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        text=True,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"gap" not in shown:
+            shown += os.read(reader, 4096)
+        process.send_signal(signal.SIGINT)
+        assert "it was interrupted" in process.communicate()[0]
+    os.close(reader)
+    assert process.returncode == 0
+
+
+LAYERS = [
+    {"errors", "work", "_kernels"},
+    {"model"},
+    {"structure", "examples", "results"},
+    {"formats"},
+    {"solvers"},
+    {"queries", "recurrent"},
+    {"functions", "report", "warming"},
+    {"cli"},
+]
+
+
+def test_imports_point_one_way():
+    height = {part: place for place, parts in enumerate(LAYERS) for part in parts}
+    for path in SOURCE.rglob("*.py"):
+        own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if own in height and isinstance(node, ast.ImportFrom) and node.module.startswith("hornbeam."):
+                other = node.module.split(".")[1]
+                assert other == own or (own != "_kernels" and height[other] <= height[own]), f"{path} imports {other}"
