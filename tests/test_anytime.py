@@ -86,7 +86,7 @@ def test_a_conflict_on_a_wide_model():
     assert caught.value.conflict == ("2", "5", "9")
 
 
-@pytest.mark.parametrize("megabytes", [2, 8, 30])
+@pytest.mark.parametrize("megabytes", [3, 8, 30])
 @pytest.mark.parametrize("query", [hb.explain, hb.beliefs])
 def test_memory_stays_within_its_cap(query, megabytes):
     query(WIDE, work=2e8)

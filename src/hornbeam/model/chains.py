@@ -18,10 +18,11 @@ _SMALL_TABLE = 1024  # up to this many entries, the full table is the faster for
 class GateChain(NamedTuple):
     """`links[p][before, s, after]` is the probability of a step of the running value, given state s of parent p.
 
-    The first link starts from a single value, and the last one's result is the gate's state.
+    The value begins as a draw from `start`, and the last link's result is the gate's state.
     """
 
     parents: Sequence[int]
+    start: Floats
     links: Sequence[Floats]
     noisy: bool
 
@@ -34,7 +35,7 @@ class GateChain(NamedTuple):
         if self.entries > MAX_IMPLIED_ENTRIES:
             limit = f"the limit of {MAX_IMPLIED_ENTRIES:,} entries"
             raise ModelError(f"this needs the full table of the gate {name!r}, which is past {limit}", name)
-        rows = np.ones((1, 1))
+        rows = self.start[np.newaxis]
         for link in self.links:
             rows = np.tensordot(rows, link, 1).reshape(-1, link.shape[2])
         return Family(self.parents, rows.ravel())
@@ -44,8 +45,8 @@ class GateChain(NamedTuple):
 
     def cost(self, child: int, states: Ints) -> Floats:
         """For each row of states, -ln P(the gate's state | its parents')."""
-        running = np.zeros((len(states), 1))
         with np.errstate(divide="ignore"):  # in logarithms, since a product over many parents can underflow
+            running = np.log(self.start)[np.newaxis]
             for parent, link in zip(self.parents, self.links, strict=True):
                 running = np.logaddexp.reduce(
                     running[:, np.newaxis] + np.log(link)[:, states[:, parent]].transpose(1, 2, 0), axis=2
@@ -67,7 +68,7 @@ def noisy_max_chain(name: str, parents: Sequence[int], effects: Sequence[Floats]
         links.append(stays * no_stronger + rises * drawn)
     if not links:
         return Family([], start.ravel())
-    return GateChain(parents, [np.tensordot(start, links[0], 1), *links[1:]], noisy=True).simplest(name)
+    return GateChain(parents, start[0], links, noisy=True).simplest(name)
 
 
 def _distributions(name: str, rows: Floats) -> Floats:
@@ -86,7 +87,8 @@ def with_helpers(variables: Variables, families: Sequence[Family | GateChain]) -
         if isinstance(family, GateChain):
             before: list[int] = []
             for parent, link in zip(family.parents[:-1], family.links, strict=False):
-                helpers.append(Family([*before, parent], link.ravel()))
+                table = link if before else np.tensordot(family.start, link, 1)
+                helpers.append(Family([*before, parent], table.ravel()))
                 before = [len(names)]
                 names.append(f"\0{len(names)}")
                 states.append(list(map(str, range(link.shape[2]))))

@@ -99,7 +99,9 @@ class Deterministic(BaseNode):
         parents = find_parents(variables, child, self.parents)
         labels = [variables.states(parent) for parent in parents]
         if self.step is not None and parents:
-            return GateChain(parents, self._links(self.step, labels, variables, child), noisy=False).simplest(self.name)
+            return GateChain(
+                parents, np.ones(1), self._links(self.step, labels, variables, child), noisy=False
+            ).simplest(self.name)
         if math.prod(map(len, labels)) > MAX_FUNCTION_CALLS:
             limit = f"more than {MAX_FUNCTION_CALLS:,} combinations of states"
             raise ModelError(

@@ -52,7 +52,7 @@ def _number(label: str) -> float:
 
 
 def loose_matches(typed: str, labels: Sequence[str]) -> list[int]:
-    """The labels that differ from `typed` in outer spaces, or else in letter case, or else in how a number is written."""
+    """The labels that differ from `typed` in outer spaces, else in letter case, else in how a number is written."""
     if matches := [place for place, label in enumerate(labels) if label.strip() == typed.strip()]:
         return matches
     folded = typed.strip().casefold()

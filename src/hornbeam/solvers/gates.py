@@ -1,7 +1,8 @@
 """Explains a network with large noisy gates, whose running values have to be summed out, not explained.
 
-A gate's probability is at most 1. So the solutions of the network without its gates, taken best first and then charged
-for the gates, end in a proof as soon as the next one is no better uncharged than the best is charged.
+In a relaxed network, a gate has its true probability when at most one of its parents is active, and otherwise 1. Its
+solutions are taken best first and charged what the gates really cost. That ends in a proof as soon as the next one is
+no better uncharged than the best is charged.
 """
 
 import math
@@ -9,15 +10,50 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Ints, lengths
+from hornbeam._kernels.arrays import Flags, Floats, Ints, lengths
 from hornbeam._kernels.graph import FactorGraph
+from hornbeam.model.chains import GateChain
+from hornbeam.model.factors import with_factors
 from hornbeam.model.network import Helpers
+from hornbeam.model.tables import costs_of
 from hornbeam.solvers.board import TOLERANCE
 from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.solver import Solution, Solver
 
-_LISTS = (64, 1024, 16_384)
+_LISTS = (2, 64, 1024, 16_384)
+_NONE, _THE_ONE, _FIRST_OF_MORE, _MORE = range(4)  # active parents so far
 _MOST_LISTED_STATES = 2**24
+
+
+def _active(link: Floats) -> Flags:
+    """For each state of the link's parent, whether it can change the running value."""
+    return np.asarray((link != np.eye(len(link))[:, np.newaxis]).any(axis=(0, 2)))
+
+
+def _with_relaxed_gate(graph: FactorGraph, child: int, chain: GateChain) -> FactorGraph:
+    """Adds variables that count active parents. The count knows in advance whether more follow, so it is unique."""
+    counts, tables = range(graph.variable_count, graph.variable_count + len(chain.links) + 1), []
+    for link in chain.links:
+        active, table = _active(link), np.zeros((4, link.shape[1], 4, link.shape[2]))
+        table[:, ~active] = np.eye(4)[:, np.newaxis, :, np.newaxis]
+        table[_NONE, active, _THE_ONE] = np.tensordot(chain.start, link, 1)[active]
+        table[_NONE, active, _FIRST_OF_MORE] = table[_FIRST_OF_MORE:, active, _MORE] = 1
+        tables.append(table)
+    scopes = [[count, parent, count + 1, child] for count, parent in zip(counts, chain.parents, strict=False)]
+    ending = np.outer([1.0, 1, 0, 1], np.ones(len(chain.start)))
+    ending[_NONE] = chain.start
+    costs = [costs_of(table.ravel()) for table in (*tables, np.eye(4)[_NONE], ending)]
+    graph = graph._replace(sizes=np.append(graph.sizes, [4] * len(counts)))
+    return with_factors(graph, [*scopes, [counts[0]], [counts[-1], child]], costs)
+
+
+def _undercharge(child: int, chain: GateChain, states: Ints) -> Floats:
+    """For each row of states, what the relaxed gate leaves out of the true one's cost."""
+    active = sum(_active(link)[states[:, parent]] for parent, link in zip(chain.parents, chain.links, strict=True))
+    charges, several = np.zeros(len(states)), np.asarray(active) > 1
+    if several.any():
+        charges[several] = chain.cost(child, states[several])
+    return charges
 
 
 class GateSolver(Solver):
@@ -48,6 +84,9 @@ class GateSolver(Solver):
         idle = dropped[: graph.variable_count] & (np.arange(graph.variable_count) >= self._named)
         self._allowed = allowed & ~idle.repeat(graph.sizes)
         self._allowed[state_start[:-1][idle]] = True
+        for child, chain in self._gates.items():
+            self._relaxed = _with_relaxed_gate(self._relaxed, child, chain)
+        self._allowed = np.append(self._allowed, np.ones(self._relaxed.sizes.sum() - len(allowed), np.bool_))
         self._found: list[Solution] = []
         self._proved = False
 
@@ -84,7 +123,9 @@ class GateSolver(Solver):
         listed = lister.ranking() if lister.cost < math.inf else []
         if listed:
             rows = np.array([solution.states for solution in listed])
-            charges = sum((chain.cost(child, rows) for child, chain in self._gates.items()), np.zeros(len(rows)))
+            charges = sum(
+                (_undercharge(child, chain, rows) for child, chain in self._gates.items()), np.zeros(len(rows))
+            )
             self._take(
                 [
                     Solution(states, cost + float(charge))

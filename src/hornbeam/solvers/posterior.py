@@ -9,6 +9,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Flags, Floats
 from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import NoAnswerError
 from hornbeam.model.findings import Evidence
 from hornbeam.model.network import Network
 from hornbeam.solvers import conditioning
@@ -17,7 +18,7 @@ from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.feasibility import require_possible
 from hornbeam.solvers.join_graph import JoinGraphPropagation
 from hornbeam.solvers.junction_tree import JunctionTree
-from hornbeam.solvers.memory import Memory
+from hornbeam.solvers.memory import Memory, format_size
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction
 from hornbeam.structure.ordering import exact_order, greedy_order
@@ -159,7 +160,7 @@ def _approximate(graph: FactorGraph, memory: Memory, options: Options, budget: B
         if propagation.estimate is None:
             raise
     if propagation.estimate is None:
-        raise memory.too_wide()
+        raise NoAnswerError(f"even approximate beliefs need more memory than the cap of {format_size(memory.cap)}")
     return Posterior(*propagation.estimate, propagation.exact, "join-graph")
 
 
