@@ -146,3 +146,33 @@ def test_proofs_agree_with_exact_elimination(method, row_limit, threads, monkeyp
         assert found.log_probability == pytest.approx(exact.log_probability, abs=1e-6)
         assert found.log_probability == pytest.approx(log_probability(network, found.assignment), abs=1e-9)
         assert found.log_upper_bound >= exact.log_probability - 1e-9
+
+
+def searched_against_exact(network):
+    try:
+        exact = hb.explain(network, method="elimination").log_probability
+    except hb.ImpossibleEvidenceError:
+        return 0
+    found = hb.explain(network, method="search", work=1e11)
+    assert found.status == "optimal"
+    assert exact - 1e-6 <= found.log_probability <= exact + 1e-9 <= found.log_upper_bound + 2e-9
+    return 1
+
+
+@pytest.mark.parametrize(("scale", "noise"), [(100, 0), (1, 3e-6), (1e-5, 0), (100, 3e-6)])
+def test_huge_costs_and_near_ties_make_no_false_proof(scale, noise, monkeypatch):
+    monkeypatch.setattr(minimiser, "ROW_LIMIT", 2)
+    checked = 0
+    for seed in range(30):
+        network = mid_sized(seed)
+        costs = network.graph.costs.round() if noise else network.graph.costs
+        graph = network.graph._replace(costs=scale * costs + noise * np.random.default_rng(seed).random(len(costs)))
+        checked += searched_against_exact(hb.Network.from_graph("scaled", network.variables, graph, directed=False))
+    assert checked > 20
+
+
+def test_a_search_that_widens_and_outgrows_its_stacks(monkeypatch):
+    monkeypatch.setattr(minimiser, "ROW_LIMIT", 2)
+    monkeypatch.setattr("hornbeam.solvers.search._WIDEN_AFTER", 0)
+    monkeypatch.setattr("hornbeam.solvers.search_tree._FIRST_ROOM", 1)
+    assert sum(searched_against_exact(mid_sized(seed)) for seed in range(60)) > 40

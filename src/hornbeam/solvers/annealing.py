@@ -97,6 +97,7 @@ class Annealer(Engine):
     def _improve_anchor(self, *, follow: bool) -> Iterator[int]:
         """Until it stalls. If `follow`, the anchor is the board's best, whoever improves that."""
         board, started, gained_at, failures = self.board, self.spent, self.spent, 0
+        pass_work = 5 * len(board.graph.scopes)  # roughly, for a sweep; a move waits until it is owed its episode
         for move in self._moves:
             move.patience = 1.0
         while failures < _FAILURES or self.spent - gained_at < 2 * (gained_at - started):
@@ -105,7 +106,10 @@ class Annealer(Engine):
                 self._chain.adopt(board.shifted)
                 yield from self._measure_gap()
             self._anchor = board.best if follow else self._anchor
-            move = min(self._moves, key=lambda move: move.served)
+            move = min(
+                self._moves,
+                key=lambda move: move.served + move.passes * pass_work * (1 if move.block_size == 1 else 40),
+            )
             yield from self._episode(move)
             gained_at, failures = (self.spent, 0) if self._gained else (gained_at, failures + 1)
 

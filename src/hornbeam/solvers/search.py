@@ -55,32 +55,33 @@ class Search(Engine):
     def _raise_ceiling(self) -> Iterator[int]:
         board, widen_after, last_work = self.board, _WIDEN_AFTER, 0
         yield from self._tree.tighten(1)
-        root_bound = self._tree.shifter.bound
+        root_bound = reached = self._tree.shifter.bound
         step = max(0.25, (board.cost - root_bound) / 100 if board.cost < math.inf else 0)
         while not board.finished:
             tree, work = self._tree, 0
-            ceiling = board.bound + step if board.bound + 1.5 * step < board.cost else math.inf
+            reached = max(reached, tree.shifter.bound)  # its own bound: another engine's says nothing of its pace
+            ceiling = reached + step if reached + 1.5 * step < board.cost else math.inf
             for done in tree.explore(ceiling):
                 work, self._searched = work + done, self._searched + done
-                self._claim_share(root_bound)
+                self._claim_share(root_bound, reached)
                 yield done
             if ceiling == math.inf:
                 return
             growth = work / last_work if last_work and work > self._pass_work else 1.0
             step *= min(max(math.log(_GROWTH) / math.log(max(growth, 1.01)), 0.5), 1.6)
-            last_work = work
+            last_work, reached = work, ceiling
             if work > widen_after:
                 yield from self._try_wider(ceiling, work)
                 widen_after, last_work = (math.inf, work) if self._tree is tree else (8 * work, 0)
             yield from self._tree.tighten(1)
 
-    def _claim_share(self, root_bound: float) -> None:
+    def _claim_share(self, root_bound: float, reached: float) -> None:
         """Work grows exponentially with the ceiling, so what it took to close part of the gap predicts the rest."""
         board, doublings = self.board, math.log2(1 + self._searched / self._pass_work)
         if board.cost == math.inf:
             self.share = 1.0
         elif doublings > 1:
-            doublings_to_go = doublings * (board.cost - board.bound) / max(board.bound - root_bound, TIE)
+            doublings_to_go = doublings * (board.cost - reached) / max(reached - root_bound, TIE)
             self.share = max(_MOST_SHARE * 0.5 ** (max(doublings_to_go - 6, 0) / 5), _LEAST_SHARE)
 
     def _try_wider(self, ceiling: float, work: int) -> Iterator[int]:

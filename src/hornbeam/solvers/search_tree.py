@@ -16,6 +16,7 @@ from hornbeam.structure.separators import join_graph
 from hornbeam.work import SLICE
 
 NAME = "search"
+_FIRST_ROOM = 4  # the stacks start at this many times the size of the graph
 _SLACK = TOLERANCE / 10  # a solution must be better by this much to be worth finding, or ties would never end
 
 
@@ -77,7 +78,7 @@ class SearchTree:
 
     def _grow_stacks(self) -> None:
         lists, factors, count = self.shifter.lists, self._graph.factor_count, len(self.shifter.join.order)
-        self._room = room = 3 * self._room or 4
+        self._room = room = 3 * self._room or _FIRST_ROOM
         entries, trail = room * len(self._graph.costs), room * 8 * factors + 2 * count
         frames, parts = kernels.FRAME * room * (count + 2), room * 8 * count
         self._reserve(12 * entries + 8 * (trail + parts + frames))
