@@ -166,3 +166,13 @@ def test_container_limits(tmp_path, line, folder, names):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text + "\n")
     assert list(container_headroom(tmp_path)) == [500]
+
+
+@pytest.mark.parametrize("method", ["auto", "annealing", "search"])
+def test_something_possible_is_found_among_tight_constraints(method):
+    """A planted colouring, with costs that lead away from it."""
+    rng = np.random.default_rng(0)
+    edges = [(a, b) for a, b in itertools.combinations(range(120), 2) if (a - b) % 4 and rng.random() < 0.08]
+    tables = [1 - np.eye(4)] * len(edges) + list(rng.random((120, 4)) + 0.1)
+    found = hb.explain(from_tables([4] * 120, edges + [(v,) for v in range(120)], tables), method=method, work=3e8)
+    assert all(found.assignment[str(a)] != found.assignment[str(b)] for a, b in edges)

@@ -67,13 +67,13 @@ class Chain:
         sample = costs[:: len(costs) // 2000 * 2 + 1]
         sample = np.sort(sample[(sample > TIE) & (sample < np.inf)])
         self._least_penalty = 1.5 * float(sample[len(sample) * 9 // 10]) if len(sample) else 1.0
-        costs[self._zeros] = self._penalty = self._least_penalty
+        costs[self._zeros] = self.penalty = self._least_penalty
 
     def adapt_penalty(self, possible: bool) -> None:
         """As low as it can be while chains still end on possible solutions."""
-        self._penalty *= 0.8 if possible else 1.5
-        self._penalty = min(max(self._penalty, self._least_penalty), 1000 * self._least_penalty)
-        self._graph.costs[self._zeros] = self._penalty
+        self.penalty *= 0.8 if possible else 1.5
+        self.penalty = min(max(self.penalty, self._least_penalty), 1000 * self._least_penalty)
+        self._graph.costs[self._zeros] = self.penalty
 
     def forbid_zeros(self) -> None:
         self._graph.costs[self._zeros] = np.inf

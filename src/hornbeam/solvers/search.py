@@ -29,7 +29,7 @@ class Search(Engine):
     def __init__(self, board: Board, row_limit: int, *, bound_only: bool = False) -> None:
         super().__init__(board)
         self._row_limit, self._bound_only = row_limit, bound_only
-        self._tree, self._searched = SearchTree(board), 0
+        self._tree, self._searched, self._gained_at = SearchTree(board), 0, 0
         self._pass_work = 200.0 * len(board.graph.scopes)
 
     def run(self) -> Iterator[int]:
@@ -73,16 +73,34 @@ class Search(Engine):
             if work > widen_after:
                 yield from self._try_wider(ceiling, work)
                 widen_after, last_work = (math.inf, work) if self._tree is tree else (8 * work, 0)
+            yield from self._dive(work)
             yield from self._tree.tighten(1)
+
+    def _dive(self, round_work: float) -> Iterator[int]:
+        """A low ceiling finds nothing before the optimum, so restarts without one look for solutions in between.
+
+        They matter where tight constraints defeat annealing, and go on for as long as they gain.
+        """
+        board, allowance = self.board, 2 * self._pass_work
+        left = round_work * (2 if self._is_gaining else 0.2)
+        while left > allowance and not board.finished:
+            before, self.share = board.cost, max(self.share, 1.0) if self._is_gaining else self.share
+            yield from self._tree.attempt(math.inf, allowance)
+            if board.cost < before - TIE and board.best and board.best.finder == self.name:
+                self._gained_at, left = self.spent, left + allowance
+            left, allowance = left - allowance, 1.5 * allowance
+
+    @property
+    def _is_gaining(self) -> bool:
+        return self.board.cost == math.inf or self.spent < 4 * self._gained_at
 
     def _claim_share(self, root_bound: float, reached: float) -> None:
         """Work grows exponentially with the ceiling, so what it took to close part of the gap predicts the rest."""
         board, doublings = self.board, math.log2(1 + self._searched / self._pass_work)
-        if board.cost == math.inf:
-            self.share = 1.0
-        elif doublings > 1:
+        if doublings > 1:
+            least = 1.0 if self._is_gaining else _LEAST_SHARE
             doublings_to_go = doublings * (board.cost - reached) / max(reached - root_bound, TIE)
-            self.share = max(_MOST_SHARE * 0.5 ** (max(doublings_to_go - 6, 0) / 5), _LEAST_SHARE)
+            self.share = max(_MOST_SHARE * 0.5 ** (max(doublings_to_go - 6, 0) / 5), least)
 
     def _try_wider(self, ceiling: float, work: int) -> Iterator[int]:
         """Larger tables make a node dearer and its bound stronger. Repeat a round with them, and keep the faster."""
@@ -94,15 +112,10 @@ class Search(Engine):
                 board.offer(reduction.lift(ints(0)), self.name)
             board.raise_bound(reduction.graph.constant, self.name)
             return
-        rival, allowance = SearchTree(board, reduction), 1.5 * work
+        rival = SearchTree(board, reduction)
         with suppress(OutOfMemoryError):
             yield from rival.build()
             yield from rival.tighten(2 * _ROOT_SWEEPS)
-            for done in rival.explore(ceiling):
-                allowance -= done
-                if allowance < 0:
-                    break
-                yield done
-            else:
+            if (yield from rival.attempt(ceiling, 1.5 * work)):
                 self._tree, rival = rival, self._tree
         rival.release()

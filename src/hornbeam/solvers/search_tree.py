@@ -1,6 +1,6 @@
 """One graph's search tree: its stacks, and rounds of branch and bound under a ceiling."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -58,14 +58,29 @@ class SearchTree:
         while status != kernels.EXHAUSTED:
             if status == kernels.OUT_OF_ROOM:
                 self._grow_stacks()
-            lists, units = shifter.lists, shifter.units_of(min(ceiling, self._worth_finding))
-            separators = shifter.join.separators
-            status = compiled(kernels.search)(separators, self._incidence, lists, self._stacks, units, SLICE // 2)
+            lists, status = shifter.lists, self._search(shifter.units_of(min(ceiling, self._worth_finding)))
             if status == kernels.SOLUTION:
                 self._board.offer(self._reduction.lift(lists.states) if self._reduction else lists.states, NAME)
             elif status == kernels.EXHAUSTED:
                 self._board.raise_bound(shifter.cost_of(lists.registers[kernels.MARK]), NAME)
             yield shifter.take_work()
+
+    def attempt(self, ceiling: float, allowance: float) -> Generator[int, None, bool]:
+        """As `explore`, but given up after so much work. Returns whether it finished."""
+        registers = self.shifter.lists.registers
+        for work in self.explore(ceiling):
+            allowance -= work
+            yield work
+            if allowance < 0 and registers[kernels.PHASE] != kernels.STARTING:
+                registers[OVERFLOW] = 1  # which makes the kernel go back to the root
+                self._search(0)
+                registers[OVERFLOW] = 0
+                return False
+        return True
+
+    def _search(self, units: int) -> int:
+        arrays = self.shifter.join.separators, self._incidence, self.shifter.lists, self._stacks
+        return compiled(kernels.search)(*arrays, units, SLICE // 2)
 
     @property
     def _worth_finding(self) -> float:
