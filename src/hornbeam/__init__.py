@@ -17,12 +17,17 @@ from hornbeam.queries.independence import d_separated, markov_blanket
 from hornbeam.queries.info import info
 from hornbeam.queries.sample import sample
 from hornbeam.queries.suggest import suggest
+from hornbeam.report.page import draw_network
+from hornbeam.report.query import report
+from hornbeam.report.result import Report
 from hornbeam.results.beliefs import BeliefsResult
 from hornbeam.results.explanations import ExplainResult, Explanation, Progress
 from hornbeam.results.samples import Samples
 from hornbeam.results.suggestions import Suggestion, SuggestResult
 from hornbeam.results.summary import Summary
 from hornbeam.warming import warm
+
+Network._repr_html_ = draw_network  # set here, since the model imports nothing from above
 
 __all__ = [
     "BeliefsResult",
@@ -40,6 +45,7 @@ __all__ = [
     "NoisyMax",
     "NoisyOr",
     "Progress",
+    "Report",
     "Samples",
     "SuggestResult",
     "Suggestion",
@@ -57,6 +63,7 @@ __all__ = [
     "markov_blanket",
     "previous",
     "recurrent",
+    "report",
     "sample",
     "save",
     "suggest",

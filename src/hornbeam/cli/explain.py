@@ -15,9 +15,7 @@ from hornbeam.queries.explain import explain
 @options.model_and_findings
 @click.option("--top", type=int, default=1, metavar="K", help="The K best explanations.")
 @options.names("--over", "Explain this variable, and sum out those not so named (marginal MAP).")
-@click.option(
-    "--gap", type=float, default=0.0, metavar="G", help="Stop once nothing can be more than G higher in ln P."
-)
+@options.gap_option
 @options.method(METHODS)
 @options.limits
 @recurrent.settings

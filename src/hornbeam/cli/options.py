@@ -66,6 +66,10 @@ memory_option = click.option(
     "--memory", metavar="SIZE", help="Cap on working memory, such as 500M.  [default: half of what is available]"
 )
 
+gap_option = click.option(
+    "--gap", type=float, default=0.0, metavar="G", help="Stop once nothing can be more than G higher in ln P."
+)
+
 limits = _all_of(
     click.option("--time", "time_limit", type=float, metavar="SECONDS", help="Stop after this long.  [default: 10]"),
     click.option(

@@ -1,8 +1,8 @@
 """A network: named variables over a flat factor graph."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import ClassVar, NamedTuple, Self, cast
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam._kernels.graph import FactorGraph
@@ -29,6 +29,7 @@ class Network:
     variables: Variables
     directed: bool  # if so, factor v is the conditional table of variable v, which is last in its scope
     helpers: Helpers | None = None
+    _repr_html_: ClassVar[Callable[["Network"], str]]  # the picture that notebooks show
 
     def __init__(self, nodes: Iterable[BaseNode], name: str = "network") -> None:
         nodes = list(nodes)

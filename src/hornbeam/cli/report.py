@@ -1,0 +1,34 @@
+"""`hornbeam report`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from hornbeam.cli import options
+from hornbeam.cli.terminal import progress_line, show
+from hornbeam.queries.explain import METHODS
+from hornbeam.report.excerpt import DEFAULT_SIZE
+from hornbeam.report.query import DEFAULT_TOP, report
+
+
+@click.command("report")
+@options.model_and_findings
+@click.argument("out", metavar="OUT.html")
+@click.option("--top", type=int, metavar="K", help=f"Compare the K best explanations.  [default: {DEFAULT_TOP}]")
+@options.names("--around", "Draw the part near this variable, instead of near the findings.")
+@click.option(
+    "--size", type=int, default=DEFAULT_SIZE, metavar="N", show_default=True, help="Draw at most N variables."
+)
+@options.gap_option
+@options.method(METHODS)
+@options.limits
+@options.json_flag
+def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
+    """Write a page that shows the network and the answers.
+
+    The page is one file that needs no network. Ctrl-C writes it with the best explanation so far.
+    """
+    with progress_line() as on_progress:
+        finished = report(*options.read_inputs(model, findings, evidence), on_progress=on_progress, **settings)
+    show(finished)
