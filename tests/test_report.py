@@ -1,0 +1,220 @@
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from models import from_tables, random_factors, random_findings, random_grid, random_network
+
+import hornbeam as hb
+from hornbeam._kernels.jit import clock
+from hornbeam.report.labels import percent
+
+WILTING = {"Leaves": "wilting"}
+ODD = ["<b>", '"', "</title></svg><script>document.title='run'</script>", "{{ 7 * 7 }} &amp;", "雨が降る", "W" * 300]
+
+# Runs in the browser, after the page's own content, and leaves what it measured in the document.
+MEASURE = """<script>
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const box = element => element.getBoundingClientRect().toJSON();
+document.body.dataset.measured = JSON.stringify({
+  tags: all("*").map(element => element.localName),
+  fetched: performance.getEntriesByType("resource").length,
+  overflow: document.documentElement.scrollWidth > innerWidth,
+  cards: all(".card").map(card => ({
+    name: card.querySelector("title").textContent,
+    box: box(card.querySelector(".body")),
+    texts: all(".name, .label, .belief", card).map(box),
+  })),
+});
+</script>"""
+
+
+def parsed(html):
+    return BeautifulSoup(html, "html.parser")
+
+
+def cards_of(html):
+    return {card.title.text: card for card in parsed(html).select(".card")}
+
+
+def overlap(a, b):
+    return all(
+        min(a[end], b[end]) - max(a[start], b[start]) > 1 for start, end in [("left", "right"), ("top", "bottom")]
+    )
+
+
+def odd_network():
+    nodes = [hb.Node(ODD[0], ODD[:4], [0.4, 0.3, 0.2, 0.1])]
+    nodes += [hb.Node(name, [name, "no"], [[0.6, 0.4]] * 4, [ODD[0]]) for name in ODD[1:]]
+    return hb.Network(nodes, ODD[2])
+
+
+@pytest.fixture
+def browse(tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on PATH")
+
+    def measure(report):
+        page = tmp_path / "page.html"
+        html = report.html.replace("default-src 'none'", "script-src 'unsafe-inline'")
+        page.write_text(html.replace("</body>", MEASURE + "</body>"), "utf-8")
+        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+        flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
+        flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        command = [chromium, *flags, "--window-size=1440,1000", "--dump-dom", page.as_uri()]
+        document = parsed(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode())
+        measured = json.loads(document.body["data-measured"])
+        assert not measured["fetched"]
+        assert not measured["overflow"]
+        assert [card["name"] for card in measured["cards"]] == list(report.shown)
+        assert not any(overlap(a["box"], b["box"]) for a, b in itertools.combinations(measured["cards"], 2))
+        for card in measured["cards"]:
+            assert not any(itertools.starmap(overlap, itertools.combinations(card["texts"], 2))), card["name"]
+            assert max(text["right"] for text in card["texts"]) <= card["box"]["right"], card["name"]
+        return document, measured
+
+    return measure
+
+
+def test_labels_stay_text_in_a_browser(browse):
+    document, measured = browse(hb.report(odd_network(), {'"': '"', ODD[2]: [ODD[2]]}, threads=1))
+    assert "b" not in measured["tags"]
+    assert measured["tags"].count("script") == 1
+    assert document.title.text == f"{ODD[2]}: Hornbeam report"
+    assert [name.text for name in document.select(".name")][:2] == ["<b>", '"']
+    assert document.select_one(".finding").text == '" = "'
+    assert f"{ODD[3]} = {ODD[3]}" in [item.text for item in document.select(".listing li")]
+
+
+@pytest.mark.parametrize("name", ["alarm", "munin"])
+def test_public_networks_are_legible_in_a_browser(browse, data, name):
+    network = hb.load(data / "data" / "networks" / f"{name}.bif.xz")
+    leaf = network.names[-1]
+    _, measured = browse(hb.report(network, {leaf: network.states(leaf)[0]}, threads=1))
+    assert len(measured["cards"]) == min(len(network), 40)
+    assert min(text["height"] for card in measured["cards"] for text in card["texts"]) >= 8
+
+
+def test_the_page_shows_the_answers():
+    network = hb.load("greenhouse")
+    best, seen = hb.explain(network, WILTING, top=5), hb.beliefs(network, WILTING)
+    html = hb.report(network, iter(WILTING.items())).html
+    page, cards = parsed(html), cards_of(html)
+    assert [card.title.text for card in page.select(".card.given")] == ["Leaves"]
+    assert {name: card.select_one(".explained .label").text for name, card in cards.items()} == dict(best.assignment)
+    for name, card in cards.items():
+        shares = [float(row.select_one(".bar")["width"]) / float(row.rect["width"]) for row in card.select(".state")]
+        assert shares == pytest.approx(list(seen.beliefs[name].values()), abs=1e-3)
+    rows = page.select(".ranking tr")[1:]
+    for rank, (row, found, share) in enumerate(zip(rows, best.explanations, best.probabilities, strict=True), 1):
+        changes = {name: state for name, state in found.assignment.items() if state != best.assignment[name]}
+        assert [c.text for c in row.select(".change")] == [
+            f"{n}: {best.assignment[n]} → {s}" for n, s in changes.items()
+        ]
+        assert percent(share) in row.text
+        assert {name for name, card in cards.items() if f"#{rank}" in card.text} == set(changes)
+    assert len(page.select(".arrowhead")) == sum(len(network.parents(name)) for name in network.names)
+    assert not page.select("script, link, img, [href], [src]")
+
+
+@pytest.mark.parametrize("make", [random_network, random_factors])
+def test_any_small_model_gets_a_page_or_is_impossible(make):
+    drawn = 0
+    for seed in range(25):
+        network = make(seed)
+        try:
+            report = hb.report(network, random_findings(seed, network), threads=1)
+        except hb.ImpossibleEvidenceError:
+            continue
+        drawn += 1
+        assert list(cards_of(report.html)) == list(network.names)
+    assert drawn > 10
+
+
+def test_factors_are_lines_or_squares():
+    scopes = [[0], [0, 1], [1, 0], [1, 2, 3]]
+    page = parsed(hb.report(from_tables([2] * 4, scopes, [np.ones([2] * len(scope)) for scope in scopes])).html)
+    assert [len(page.select(f".picture .{kind}")) for kind in ("factor", "link", "arrowhead")] == [1, 4, 0]
+
+
+def test_a_large_network_shows_the_part_near_the_findings_or_where_asked():
+    links = (hb.Node(f"X{n}", ["a", "b"], [[0.9, 0.1], [0.2, 0.8]], [f"X{n - 1}"]) for n in range(1, 200))
+    chain = hb.Network([hb.Node("X0", ["a", "b"], [0.5, 0.5]), *links])
+    report = hb.report(chain, {"X100": "b"}, size=5)
+    assert report.shown == ("X98", "X99", "X100", "X101", "X102")
+    assert [name for name, card in cards_of(report.html).items() if card.select(".beyond")] == ["X98", "X102"]
+    assert hb.report(chain, {"X100": "b"}, size=3, around="X7").shown == ("X6", "X7", "X8")
+    crowded = hb.report(chain, {f"X{n}": "a" for n in range(50, 200, 2)}, size=12)
+    assert 3 <= len(crowded.explained.given.intersection(crowded.shown)) <= 6
+
+
+def test_the_explained_state_has_a_row_among_many():
+    weights = np.arange(1, 31)
+    card = cards_of(hb.report(hb.Network([hb.Node("Die", range(30), weights / weights.sum())])).html)["Die"]
+    assert [label.text for label in card.select(".label")] == ["26", "27", "28", "29"]
+    assert card.select_one(".rest").text == "26 more states"
+
+
+def test_a_search_is_charted_and_the_whole_report_keeps_its_time():
+    network, started = hb.load("thicket"), clock()
+    report = hb.report(network, {"N599": "low"}, time_limit=1.5, threads=1)
+    assert clock() - started < 2.2
+    for before, after in itertools.pairwise(report.history):
+        assert before.log_probability <= after.log_probability <= after.log_upper_bound <= before.log_upper_bound
+    assert report.history[-1].log_probability == pytest.approx(report.explained.log_probability)
+    page = parsed(report.html)
+    assert len(page.select(".chart polyline")) == 2
+    assert "not proved" in page.select_one(".verdict").text
+
+
+def test_ctrl_c_still_gives_a_page():
+    def interrupt(progress):
+        if progress.log_probability > -np.inf:
+            raise KeyboardInterrupt
+
+    report = hb.report(random_grid(0, 40), top=1, threads=1, on_progress=interrupt)
+    assert (report.explained.stopped_by, report.believed) == ("interrupt", None)
+    assert "no beliefs" in parsed(report.html).select_one(".verdict").text
+
+
+def test_notebooks_show_the_same_picture():
+    network = odd_network()
+    report = hb.report(network)
+    assert report._repr_html_() in report.html
+    bare, full = cards_of(network._repr_html_()), cards_of(report._repr_html_())
+    assert {name: card["transform"] for name, card in bare.items()} == {n: c["transform"] for n, c in full.items()}
+    assert not parsed(network._repr_html_()).select("b, script, .bar")
+
+
+def test_the_command_writes_the_page(run, tmp_path):
+    result = run("report", "greenhouse", "out.html", "-e", "Leaves=wilting", "-e", "Air~humid:0.5,fresh:0.1", "--json")
+    assert json.loads(result.stdout)["status"] == "optimal"
+    findings = parsed((tmp_path / "out.html").read_text("utf-8")).select(".finding")
+    assert [finding.text for finding in findings] == ["Air ~ fresh: 0.1, humid: 0.5", "Leaves = wilting"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["model.bif"], 2, "must end in .html"),
+        (["missing/out.html"], 2, "no folder"),
+        (["out.html", "--size", 0], 2, "variables drawn"),
+        (["out.html", "--around", "Pmup"], 2, "'Pump'"),
+        (["out.html", "-e", "Weather=cool", "-e", "Air=baking"], 3, "impossible"),
+    ],
+)
+def test_a_failure_leaves_the_old_page(run, write, arguments, status, message):
+    old = write("out.html", "old")
+    result = run("report", "greenhouse", *arguments)
+    assert (result.exit_code, old.read_text()) == (status, "old")
+    assert message in result.stderr
+
+
+def test_importing_loads_nothing_for_drawing():
+    code = "import sys, hornbeam.cli; print({'jinja2', 'pygraphviz', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
