@@ -12,6 +12,7 @@ from models import from_tables, random_factors, random_findings, random_grid, ra
 
 import hornbeam as hb
 from hornbeam._kernels.jit import clock
+from hornbeam.recurrent.solver import RECURRENT_METHODS
 from hornbeam.report.labels import percent
 
 WILTING = {"Leaves": "wilting"}
@@ -218,3 +219,9 @@ def test_a_failure_leaves_the_old_page(run, write, arguments, status, message):
 def test_importing_loads_nothing_for_drawing():
     code = "import sys, hornbeam.cli; print({'jinja2', 'pygraphviz', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_recurrent_method_reports_one_explanation():
+    method = next(iter(RECURRENT_METHODS))
+    report = hb.report(hb.load("greenhouse"), WILTING, method=method, work=1e6)
+    assert len(parsed(report.html).select(".ranking .tag")) == 1

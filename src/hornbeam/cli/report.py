@@ -7,7 +7,7 @@ import click
 
 from hornbeam.cli import options
 from hornbeam.cli.terminal import progress_line, show
-from hornbeam.queries.explain import METHODS
+from hornbeam.queries.choice import METHODS
 from hornbeam.report.excerpt import DEFAULT_SIZE
 from hornbeam.report.query import DEFAULT_TOP, report
 

@@ -27,8 +27,8 @@ class _Links:
         self._network = network
         if network.directed:
             self._arrows: list[list[Link]] = [[] for _ in network.names]
-            for child, name in enumerate(network.names):
-                for parent in map(network.variables.find_variable, network.parents(name)):
+            for child in range(len(network)):
+                for parent in map(int, network.parents_of(child)):
                     self._arrows[parent].append((parent, child))
                     self._arrows[child].append((parent, child))
         else:

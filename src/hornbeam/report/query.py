@@ -13,6 +13,7 @@ from hornbeam.model.network import Network
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.common import Names, find_variables
 from hornbeam.queries.explain import explain
+from hornbeam.recurrent.solver import RECURRENT_METHODS
 from hornbeam.report.chart import chart_of
 from hornbeam.report.excerpt import DEFAULT_SIZE, MAX_SIZE, excerpt_of
 from hornbeam.report.labels import finding_on
@@ -24,7 +25,6 @@ from hornbeam.results.beliefs import BeliefsResult
 from hornbeam.results.explanations import ExplainResult, Explanation, Progress
 from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.options import Options, check_number
-from hornbeam.solvers.recurrent import RECURRENT_METHODS
 
 DEFAULT_TOP, MAX_TOP = 5, 20
 _EXPLAINING = 0.7  # its share of the limits; the beliefs get the rest
