@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from models import from_tables, random_factors, random_findings, random_grid, random_network
+from models import from_tables, random_factors, random_findings, random_network
 
 import hornbeam as hb
 from hornbeam._kernels.jit import clock
@@ -178,7 +178,7 @@ def test_ctrl_c_still_gives_a_page():
         if progress.log_probability > -np.inf:
             raise KeyboardInterrupt
 
-    report = hb.report(random_grid(0, 40), top=1, threads=1, on_progress=interrupt)
+    report = hb.report(hb.load("thicket"), top=1, threads=1, on_progress=interrupt)
     assert (report.explained.stopped_by, report.believed) == ("interrupt", None)
     assert "no beliefs" in parsed(report.html).select_one(".verdict").text
 
