@@ -225,3 +225,12 @@ def test_a_recurrent_method_reports_one_explanation():
     method = next(iter(RECURRENT_METHODS))
     report = hb.report(hb.load("greenhouse"), WILTING, method=method, work=1e6)
     assert len(parsed(report.html).select(".ranking .tag")) == 1
+
+
+def test_a_large_gate_is_drawn_without_its_helpers():
+    causes = [hb.Node(f"C{n}", ["yes", "no"], [0.01, 0.99]) for n in range(200)]
+    gate = hb.NoisyOr("Alarm", ["rings", "silent"], {cause.name: {"yes": 0.5} for cause in causes}, leak=0.01)
+    network = hb.Network([*causes, gate])
+    cards = cards_of(hb.report(network, {"Alarm": "rings"}, threads=1).html)
+    assert set(cards) < set(network.names)
+    assert cards["Alarm"].select_one(".beyond").text.strip() == "+161"

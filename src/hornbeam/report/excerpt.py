@@ -10,6 +10,7 @@ from hornbeam.structure.incidence import incidence_of
 
 DEFAULT_SIZE, MAX_SIZE = 40, 200
 _LINES_PER_VARIABLE = 2.5  # more than this is a tangle, and slow to lay out
+_MOST_LINES = 250
 _CARDS_PER_FINDING = 4
 _MOST_SEARCHED = 5_000
 
@@ -70,7 +71,7 @@ def excerpt_of(network: Network, size: int, given: Sequence[int] = (), centres: 
     for variable in islice(links.outwards(centres), size):
         joined = [(link, count) for link in links.at(variable) if (count := len(shown.intersection(link)))]
         lines += len(joined)
-        if lines > _LINES_PER_VARIABLE * max(size, DEFAULT_SIZE):
+        if lines > min(_LINES_PER_VARIABLE * max(size, DEFAULT_SIZE), _MOST_LINES):
             break
         shown.add(variable)
         drawn += [link for link, count in joined if count == 1]
