@@ -2,7 +2,7 @@
 
     python benchmarks/approximate.py DATA [PATTERN...] [--seconds 10] [--gibbs]
 
-DATA holds `networks/` and `mpe/`. The reference is Hornbeam's exact answer with 12 GiB and five minutes; a model
+DATA holds `networks/` and `mpe/`. The reference is Hornbeam's exact answer with 12 GiB and two minutes; a model
 without one is left out. The cap leaves a sixteenth of what the junction tree takes, and at most 64 MiB.
 """
 
@@ -94,7 +94,7 @@ def main():
         network, findings = hb.load(path), find_evidence()
         kept = Path(tempfile.gettempdir()) / f"hornbeam-exact-{name}.npy"
         if not kept.exists():
-            reference = hb.beliefs(network, findings, memory="12G", time_limit=300)
+            reference = hb.beliefs(network, findings, memory="12G", time_limit=120)
             np.save(kept, flat(reference) if reference.status == "exact" else np.zeros(0))
         if not len(exact := np.load(kept)):
             continue

@@ -176,3 +176,21 @@ def test_something_possible_is_found_among_tight_constraints(method):
     tables = [1 - np.eye(4)] * len(edges) + list(rng.random((120, 4)) + 0.1)
     found = hb.explain(from_tables([4] * 120, edges + [(v,) for v in range(120)], tables), method=method, work=3e8)
     assert all(found.assignment[str(a)] != found.assignment[str(b)] for a, b in edges)
+
+
+def test_marginal_map_beyond_exact_sums_is_labelled_and_close():
+    grid, over = random_grid(1, 14), ["3", "50", "77", "120", "190"]
+    exact, rough = hb.explain(grid, over=over), hb.explain(grid, over=over, memory="1100k", threads=1)
+    assert (exact.estimated, rough.estimated, rough.status) == (False, True, "best-found")
+    assert rough.assignment == exact.assignment
+    assert rough.log_probability == pytest.approx(exact.log_probability, abs=0.1)
+    assert rough.log_upper_bound >= exact.log_probability
+
+
+def test_runners_up_name_the_limit_that_stopped_the_first():
+    assert hb.explain(WIDE, top=2, work=3e8).stopped_by == "work"
+
+
+def test_samples_with_next_to_no_work_are_refused_cleanly():
+    with pytest.raises(hb.NoAnswerError):
+        hb.sample(WIDE, {"N299": "low"}, count=5, work=2e6)

@@ -100,6 +100,7 @@ def test_findings(findings, weights):
         ("Lamp=0", "no state '0'"),
         ("Lamp", "is written"),
         ("Lamp~red", "likelihoods are written"),
+        ("Lamp~red:1e-400", "too small"),
         ("Lamp~red:-1", "at least 0"),
         ("Lamp~red:1,red:2", "twice"),
         ({"Lamp": {"red": math.nan}}, "at least 0"),

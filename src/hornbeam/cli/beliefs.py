@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import show
+from hornbeam.cli.terminal import elapsed_line, show
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.solvers.posterior import METHODS
 
@@ -20,4 +20,6 @@ from hornbeam.solvers.posterior import METHODS
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Give each variable's posterior, and ln P(evidence)."""
-    show(beliefs(*options.read_inputs(model, findings, evidence), **settings))
+    with elapsed_line():
+        result = beliefs(*options.read_inputs(model, findings, evidence), **settings)
+    show(result)

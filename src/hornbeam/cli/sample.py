@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import show
+from hornbeam.cli.terminal import elapsed_line, show
 from hornbeam.queries.sample import sample
 
 
@@ -17,4 +17,6 @@ from hornbeam.queries.sample import sample
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Draw states of all variables, given the findings."""
-    show(sample(*options.read_inputs(model, findings, evidence), **settings))
+    with elapsed_line():
+        result = sample(*options.read_inputs(model, findings, evidence), **settings)
+    show(result)

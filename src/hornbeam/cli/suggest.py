@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import show
+from hornbeam.cli.terminal import elapsed_line, show
 from hornbeam.queries.suggest import suggest
 from hornbeam.solvers.posterior import METHODS
 
@@ -19,4 +19,6 @@ from hornbeam.solvers.posterior import METHODS
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Rank what to observe next, to learn about a target."""
-    show(suggest(*options.read_inputs(model, findings, evidence), **settings))
+    with elapsed_line():
+        result = suggest(*options.read_inputs(model, findings, evidence), **settings)
+    show(result)

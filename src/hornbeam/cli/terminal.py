@@ -4,6 +4,7 @@ import io
 import json
 import math
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
@@ -48,7 +49,7 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
 
     def update(progress: Progress) -> None:
         best, bound = progress.log_probability, progress.log_upper_bound
-        parts = [f"{progress.seconds:.1f} s", f"ln P {best:.4f}" if math.isfinite(best) else "searching"]
+        parts = [f"{progress.seconds:.1f} s", f"ln P {best:.4f}" if math.isfinite(best) else "working"]
         parts += [f"bound {bound:.4f}"] * math.isfinite(bound)
         parts += [f"gap {max(bound - best, 0):.4f}"] * math.isfinite(bound - best)
         live.start()
@@ -58,6 +59,26 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
         yield update
     finally:
         live.stop()
+
+
+@contextmanager
+def elapsed_line() -> Iterator[None]:
+    """A progress line for queries that have no value to show before they are done."""
+    done = threading.Event()
+
+    def tick() -> None:
+        with progress_line() as update:
+            started = jit.clock()
+            while update and not done.wait(0.25):
+                update(Progress(jit.clock() - started, -math.inf, math.inf))
+
+    ticker = threading.Thread(target=tick)
+    ticker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        ticker.join()
 
 
 class ReportingGroup(click.Group):
@@ -77,6 +98,10 @@ class ReportingGroup(click.Group):
             self._fail(ctx, NO_ANSWER, "out of memory", {"status": "no-answer", "message": "out of memory"})
         except HornbeamError as error:
             self._fail(ctx, BAD_INPUT, str(error))
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise  # as from `| head`, which click ends quietly
+            self._fail(ctx, BAD_INPUT, f"the output cannot be written: {error.strerror or error}")
         except KeyboardInterrupt:
             self._fail(ctx, INTERRUPTED, "interrupted before there was an answer")
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import note, progress_line
+from hornbeam.cli.terminal import elapsed_line, note, progress_line
 from hornbeam.errors import InputError
 from hornbeam.formats.evidence import load_query
 from hornbeam.model.network import Network
@@ -48,7 +48,8 @@ def _explanation(network: Network, given: list[Any], over: list[str] | None, set
 
 
 def _sums(network: Network, given: list[Any], task: str, settings: dict[str, Any]) -> list[float]:
-    result = beliefs(network, given, of=[] if task == "PR" else None, **settings)
+    with elapsed_line():
+        result = beliefs(network, given, of=[] if task == "PR" else None, **settings)
     if result.status != "exact":
         note("the answer is approximate")
     if task == "PR":

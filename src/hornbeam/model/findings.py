@@ -21,6 +21,7 @@ from hornbeam.model.variables import Variables, loose_matches
 Findings = Mapping[Any, Any] | Iterable[str | tuple[Any, Any]] | None
 
 _MOST_PIECES = 8
+_NOT_ZERO = re.compile(r"[^eE]*[1-9]")
 _OPERATOR = re.compile(r"!=|=|~")
 _LIKELIHOOD = re.compile(r"(.+?):\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)", re.DOTALL)
 
@@ -107,6 +108,8 @@ class Evidence:
                 by_state[state] = float(value)
             except (TypeError, ValueError, OverflowError):
                 by_state[state] = math.nan
+            if by_state[state] == 0 and isinstance(value, str) and _NOT_ZERO.match(value):
+                raise InputError(f"the likelihood of {name}={label} is too small for a float: {value}")
             if not 0 <= by_state[state] < math.inf:
                 raise InputError(f"the likelihood of {name}={label} must be a number of at least 0, not {value!r}")
         likelihoods = np.zeros(self.variables.sizes[variable])

@@ -31,17 +31,20 @@ class Request(NamedTuple):
     gap: float
     recurrent: Mapping[str, Any]
 
-    def best(self, graph: FactorGraph, allowed: Flags) -> Solver:
+    def best(self, graph: FactorGraph, allowed: Flags, options: Options) -> Solver:
         if self.method in RECURRENT_METHODS:
-            return RecurrentSolver(graph, allowed, self.method, self.options, self.gap, **self.recurrent)
+            return RecurrentSolver(graph, allowed, self.method, options, self.gap, **self.recurrent)
         if self.method in conditioning.METHODS:
-            return conditioning.Conditioner(graph, allowed, self.method, self.options.new_memory())
-        return minimiser.Minimiser(graph, allowed, self.method, self.options, self.gap)
+            return conditioning.Conditioner(graph, allowed, self.method, options.new_memory())
+        return minimiser.Minimiser(graph, allowed, self.method, options, self.gap)
 
-    def ranked(self, graph: FactorGraph, allowed: Flags, top: int | None = None) -> Solver:
-        if (top := top or self.top) == 1:
-            return self.best(graph, allowed)
-        return Ranker(graph, allowed, top, self.best, self.options, exact_only=self.method == "elimination")
+    def ranked(self, graph: FactorGraph, allowed: Flags, options: Options) -> Solver:
+        if self.top == 1:
+            return self.best(graph, allowed, options)
+        return Ranker(graph, allowed, self.top, self.best, options, exact_only=self.method == "elimination")
+
+    def listed(self, graph: FactorGraph, allowed: Flags, length: int) -> Solver:
+        return self._replace(top=length).ranked(graph, allowed, self.options)
 
     def summed(self, graph: FactorGraph, allowed: Flags, over: Flags, bound: float = -math.inf) -> Solver:
         exact_only = self.method == "elimination"
@@ -61,12 +64,12 @@ def solver_for(
     if not sums:
         may_be_small = request.top == 1 and request.options.memory is None and method in ("auto", "elimination")
         solved = solve_small(graph, evidence.observed) if may_be_small else None
-        return solved or request.ranked(graph, evidence.allowed_states()), True
+        return solved or request.ranked(graph, evidence.allowed_states(), request.options), True
     allowed, over = (
         evidence.allowed_states(),
         np.isin(np.arange(graph.variable_count), named or np.arange(len(network))),
     )
     summed = partial(request.summed, graph, allowed, over)
     if helpers and named is None:
-        return GateSolver(helpers, graph, allowed, request.top, request.ranked, summed), False
+        return GateSolver(helpers, graph, allowed, request.top, request.listed, summed), False
     return summed(), False

@@ -125,6 +125,7 @@ class _Reporter:
             seconds=self._budget.elapsed,
             stopped_by="proof" if proved else solver.limit or ("gap" if upper - best <= gap > 0 else "exhaustion"),
             given=frozenset(map(self._network.names.__getitem__, evidence.given)),
+            estimated=solver.estimated,
             trace=solver.trace if isinstance(solver, RecurrentSolver) else None,
             _find_log_evidence=partial(log_evidence_if_cheap, self._network.working, evidence),
         )

@@ -45,6 +45,8 @@ def suggest(
             given_state.append(
                 posterior_of(network.working, evidence.supposing(aim, state), None, method, options, part)
             )
+        if given_state[-1].interrupted and state + 1 < size:
+            raise KeyboardInterrupt
     possible = [found for found in given_state if found.log_total > -math.inf]
     if not possible:
         raise impossible(network, evidence, options, budget)

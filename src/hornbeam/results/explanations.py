@@ -74,6 +74,7 @@ class ExplainResult(Tabular):
     seconds: float
     stopped_by: Literal["proof", "gap", "time", "work", "restarts", "interrupt", "exhaustion"]
     given: frozenset[str]  # the variables that have a finding
+    estimated: bool  # with `over`, when the sums were out of reach: the log probabilities are approximate
     trace: Trace | None  # of a recurrent method's best run
     _find_log_evidence: Callable[[], float | None] = field(compare=False)
 
@@ -110,7 +111,7 @@ class ExplainResult(Tabular):
         ]
         for explanation, value in zip(explanations, self.probabilities or (), strict=False):
             explanation["probability"] = value
-        rest = ("log_upper_bound", "gap", "log_evidence", "method", "stopped_by", "seconds")
+        rest = ("log_upper_bound", "gap", "estimated", "log_evidence", "method", "stopped_by", "seconds")
         content = {"status": self.status, "explanations": explanations} | {name: getattr(self, name) for name in rest}
         return content if self.trace is None else content | {"trace": self.trace.to_dict()}
 
@@ -129,6 +130,7 @@ class ExplainResult(Tabular):
                 f"best-found: by {self.method}; stopped after {self.seconds:.3f} s, as {_STOPS[self.stopped_by]}"
             )
             lines.append(f"no explanation has ln P above {self.log_upper_bound:z.6f} (gap {self.gap:.6f})")
+        lines += ["the sums were out of reach, so ln P is an estimate"] * self.estimated
         return "\n".join(lines)
 
     def rows(self) -> Iterator[Sequence[str]]:

@@ -118,8 +118,8 @@ class Annealer(Engine):
         if self._anchor:
             chain.states, before = self._anchor.states.copy(), self._anchor.cost
         lean, passes = self._generator.normal(move.lean, 0.4), round(move.passes * self._stretch * move.patience)
-        # While nothing possible is known, the zeros are what has to be annealed.
-        gap = self._gap if self.board.cost < math.inf else max(self._gap, chain.penalty / 2.5)
+        # Until the anchor is possible, its zeros are what has to be annealed.
+        gap = self._gap if before < math.inf else max(self._gap, chain.penalty / 2.5)
         temperatures = move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes)
         if move.block_size == 1:
             yield from chain.sweep(np.append(temperatures, [0.0, 0.0]))

@@ -38,11 +38,6 @@ class Budget:
         return clock() - self.started
 
     @property
-    def kind(self) -> Limit:
-        """The limit that will probably come first."""
-        return "work" if self.work <= self.seconds * _WORK_PER_SECOND else "time"
-
-    @property
     def allowance(self) -> float:
         """The work that is left, reckoned without the clock so that choices made from it repeat."""
         return max(min(self.work, self.seconds * _WORK_PER_SECOND) - self.spent, 0)

@@ -115,7 +115,7 @@ class GateSolver(Solver):
                 break
         summer = self._sum_helpers(self.bound)
         summer.run(budget, lambda: self._follow(summer, watch))
-        self._take(summer.ranking() if summer.cost < math.inf else [], summer.method)
+        self._take(summer.ranking() if summer.cost < math.inf and not summer.estimated else [], summer.method)
         self.bound, self.limit = max(self.bound, summer.bound), summer.limit
         self._proved = summer.ranking_proved and summer.cost - summer.bound <= TOLERANCE
 
@@ -138,7 +138,7 @@ class GateSolver(Solver):
         self._proved = unlisted >= (self._found[-1].cost - TOLERANCE if len(self._found) == self._top else math.inf)
 
     def _follow(self, summer: Solver, watch: Callable[[], None]) -> None:
-        if summer.cost < self.cost:
+        if summer.cost < self.cost and not summer.estimated:
             self._take([Solution(summer.states(), summer.cost)], summer.method)
         self.bound = max(self.bound, summer.bound)
         watch()

@@ -8,8 +8,8 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Flags, Ints
 from hornbeam._kernels.graph import FactorGraph
-from hornbeam.errors import NoAnswerError
 from hornbeam.solvers.board import TIE, TOLERANCE
+from hornbeam.solvers.decimation import estimated_solutions
 from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.elimination import WORK_PER_SUMMED_CELL, Elimination
 from hornbeam.solvers.feasibility import require_possible
@@ -27,7 +27,7 @@ _FIRST_TEMPERATURE = 0.3
 
 
 class MarginalMap(Solver):
-    """Where the sum fits, what it leaves is an ordinary problem for `make_solver`. Otherwise it anneals by itself."""
+    """Where the sum fits, it leaves an ordinary problem for `make_solver`. Otherwise this anneals or estimates."""
 
     def __init__(
         self,
@@ -60,11 +60,11 @@ class MarginalMap(Solver):
 
     @property
     def method(self) -> str:
-        return self._inner.method if self._inner else "annealing"
+        return self._inner.method if self._inner else "join-graph" if self.estimated else "annealing"
 
     @property
     def ranking_proved(self) -> bool:
-        return self._inner.ranking_proved if self._inner else self._count == 1
+        return self._inner.ranking_proved if self._inner else self._count == 1 and not self.estimated
 
     def states(self) -> Ints:
         """Those of the summed variables mean nothing."""
@@ -79,23 +79,30 @@ class MarginalMap(Solver):
         graph = self._reduction.graph
         allowed = np.ones(graph.sizes.sum(), np.bool_)
         if summed:
-            self._inner = self._make_solver(graph, allowed)
+            self._inner = self._make_solver(graph, allowed, self._options.within(self._memory))
             self._inner.run(budget, watch)
             self.limit = self._inner.limit
             return
         if self._exact_only:
             raise self._memory.too_wide()
-        start = Minimiser(graph, allowed, "auto", self._options)
+        start = Minimiser(graph, allowed, "auto", self._options.within(self._memory))
         with budget.part(0.1) as part:
             start.run(part, watch)
         if start.cost == math.inf > start.bound:
-            start = require_possible(graph, self._options, budget)
+            start = require_possible(graph, self._options.within(self._memory), budget)
         if start.bound == math.inf:
             self._bound = math.inf
             return
         states = start.states()
-        cells = budget.run(self._score(graph, states, budget.allowance))
-        if start.limit == "interrupt":
+        cells = budget.run(self._score(graph, states, budget.allowance / 2))
+        if cells is None:
+            self.estimated = True
+            for solution in estimated_solutions(
+                graph, self._reduction.needed, states, self._options.within(self._memory), budget
+            ):
+                self._keep(*solution)
+                watch()
+        elif start.limit == "interrupt":
             self.limit = start.limit
         else:
             budget.run(self._anneal(graph, states, 4 * cells + 300 * len(graph.scopes)), watch)
@@ -133,15 +140,13 @@ class MarginalMap(Solver):
             self._bound = max(self._bound, elimination.least_cost())
             self._memory.release(elimination.bytes)
 
-    def _score(self, graph: FactorGraph, states: Ints, allowance: float) -> Generator[int, None, int]:
-        """Keep a first answer, and return the number of cells that scoring it took."""
+    def _score(self, graph: FactorGraph, states: Ints, allowance: float) -> Generator[int, None, int | None]:
+        """Keep a first answer, and return the number of cells that scoring it took; None if that is too many."""
+        yield from self._raise_bound(graph, _BOUND_ROW_LIMITS[0])
         order = yield from exact_order(graph, clamped=self._reduction.needed)
         scorer = order and Elimination(graph, order.variables, clamp_rest=True)
         if not scorer or WORK_PER_SUMMED_CELL * scorer.cells > allowance or not self._memory.reserve(scorer.bytes):
-            raise NoAnswerError(
-                "the variables to be summed out are too entangled to score one answer within the limits"
-            )
-        yield from self._raise_bound(graph, _BOUND_ROW_LIMITS[0])
+            return None
         yield from scorer.run(summed=scorer.steps, clamped_states=states)
         self._keep(states, scorer.least_cost())
         self._memory.release(scorer.bytes)
@@ -154,7 +159,10 @@ class MarginalMap(Solver):
         over, incidence, named = self._reduction.needed, incidence_of(graph), np.flatnonzero(self._reduction.needed)
         generator, size, moves = np.random.default_rng(self._options.seed), 4.0, 4
         for cycle in itertools.count():
-            if (self._count == 1 or not len(named)) and self.cost <= self._bound + self._enough:
+            enough_found = (
+                self._count == 1 or not len(named) or (self._enough > TOLERANCE and len(self._found) == self._count)
+            )
+            if enough_found and self.cost <= self._bound + self._enough:
                 return
             for temperature in np.linspace(_FIRST_TEMPERATURE * 2.0 ** (cycle % 3), 0, moves).tolist() + [0.0] * moves:
                 nearest = components_of(graph, incidence, int(generator.choice(named))).breadth_first_order

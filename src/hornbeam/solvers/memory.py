@@ -11,7 +11,7 @@ from pathlib import Path
 from hornbeam.errors import InputError, NoAnswerError
 
 _ALWAYS_AVAILABLE = 32 << 20  # small queries need not ask the system, which takes longer than they do
-_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
+_SIZE = re.compile(r"\s*(\d{1,20}\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
 
 
 def parse_size(size: str) -> int:
@@ -73,6 +73,11 @@ class Memory:
     def cap(self) -> int:
         return available_bytes() // 2 if self._given is None else self._given
 
+    @property
+    def left(self) -> int | None:
+        """A cap for a solver that runs inside this one's, or None if there is no given cap to share."""
+        return None if self._given is None else max(self._given - self._reserved, 1)
+
     def reserve(self, size: int) -> bool:
         """Take `size` bytes, if there is room."""
         with self._lock:
@@ -86,7 +91,7 @@ class Memory:
         """Take what the query cannot do without."""
         if not self.reserve(size):
             raise NoAnswerError(
-                f"this model needs {format_size(size)} to work in, past the cap of {format_size(self.cap)}"
+                f"this query needs {format_size(size)} to work in, past the cap of {format_size(self.cap)}"
             )
 
     def too_wide(self) -> NoAnswerError:

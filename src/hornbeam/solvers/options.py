@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from hornbeam.errors import InputError
@@ -53,6 +53,9 @@ class Options:
 
     def new_budget(self) -> Budget:
         return Budget(self.time_limit or (math.inf if self.work else DEFAULT_SECONDS), self.work or math.inf)
+
+    def within(self, memory: Memory) -> "Options":
+        return replace(self, memory=memory.left)
 
     def new_memory(self) -> Memory:
         return Memory(parse_size(self.memory) if isinstance(self.memory, str) else self.memory and int(self.memory))

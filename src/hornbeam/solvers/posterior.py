@@ -34,6 +34,7 @@ class Posterior(NamedTuple):
     log_total: float
     exact: bool
     method: str
+    interrupted: bool = False  # an approximation that Ctrl-C cut short
 
 
 # For each network and set of observed variables: its tree, or None if that set has been met without one being kept.
@@ -156,9 +157,10 @@ def _approximate(graph: FactorGraph, memory: Memory, options: Options, budget: B
     propagation = JoinGraphPropagation(graph, memory, options.seed)
     try:
         budget.run(propagation.run(budget.allowance))
-    except (LimitReachedError, KeyboardInterrupt):
+    except (LimitReachedError, KeyboardInterrupt) as stop:
         if propagation.estimate is None:
             raise
+        return Posterior(*propagation.estimate, propagation.exact, "join-graph", isinstance(stop, KeyboardInterrupt))
     if propagation.estimate is None:
         raise NoAnswerError(f"even approximate beliefs need more memory than the cap of {format_size(memory.cap)}")
     return Posterior(*propagation.estimate, propagation.exact, "join-graph")

@@ -20,6 +20,7 @@ from hornbeam.solvers.reduction import Reduction
 from hornbeam.solvers.solver import MakeSolver, Solution, Solver
 from hornbeam.structure.ordering import exact_order
 
+_LONG_LIST = 500
 _IDLE_ROUNDS = 40  # of looking around without a gain
 
 
@@ -65,9 +66,9 @@ class Ranker(Solver):
         *,
         exact_only: bool,
     ) -> None:
-        self._count, self._make_solver, self._seed, self._exact_only = count, make_solver, options.seed, exact_only
+        self._count, self._make_solver, self._options, self._exact_only = count, make_solver, options, exact_only
         self._memory = options.new_memory()
-        self._memory.require(Reduction.bytes_needed(graph) + 24 * count * graph.variable_count)
+        self._memory.require(Reduction.bytes_needed(graph) + 48 * count * graph.variable_count)
         self._reduction = Reduction(graph, allowed)
         self._found: list[Solution] = []
         self._leader: Solver | None = None
@@ -99,18 +100,24 @@ class Ranker(Solver):
         return self._leader.ranking() if self._leader and not self._found else self._found
 
     def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
+        # Naming and rescoring a long list takes a good part of the time that finding it does.
+        with budget.part(1 if self._count < _LONG_LIST else 0.6) as part:
+            self._rank(part, watch)
+
+    def _rank(self, budget: Budget, watch: Callable[[], None]) -> None:
         self._proved = budget.run(self._rank_exactly(math.inf if self._exact_only else budget.allowance / 2), watch)
         if self._proved:
             return
         if self._exact_only:
             raise self._memory.too_wide()
         graph = self._reduction.graph
-        self._leader = self._make_solver(graph, np.ones(graph.sizes.sum(), np.bool_))
-        with budget.part(0.7) as part:
+        self._leader = self._make_solver(
+            graph, np.ones(graph.sizes.sum(), np.bool_), self._options.within(self._memory)
+        )
+        with budget.part(0.85) as part:
             self._leader.run(part, watch)
-        if self._leader.limit == "interrupt" or self._leader.cost == math.inf:
-            self.limit = self._leader.limit and (budget.kind if self._leader.limit != "interrupt" else "interrupt")
-        else:
+        self.limit = self._leader.limit
+        if self.limit != "interrupt" and self._leader.cost < math.inf:
             self._found = self._leader.ranking()
             budget.run(self._look_around(graph), watch)
 
@@ -129,7 +136,7 @@ class Ranker(Solver):
 
     def _look_around(self, graph: FactorGraph) -> Iterator[int]:
         """Rank exactly the solutions that share a random loop cutset's states with one of the best so far."""
-        generator, idle_rounds = np.random.default_rng(self._seed), 0
+        generator, idle_rounds = np.random.default_rng(self._options.seed), 0
         while idle_rounds < _IDLE_ROUNDS:
             order = yield from polytree_order(graph, "conditioning", generator.lognormal(0, 1, graph.variable_count))
             elimination, before = Elimination(graph, order, clamp_rest=True), self._found

@@ -97,7 +97,7 @@ def gibbs(
     chain.states = start
     chain.forbid_zeros()
     per_pass, blocks, spent = -(-graph.variable_count // size), 0, 0
-    while spent < _BURN_IN * allowance and blocks < 100 * _MOST_PASSES * per_pass:
+    while not blocks or (spent < _BURN_IN * allowance and blocks < 100 * _MOST_PASSES * per_pass):
         work = chain.resample_block(size, _TABLE_LIMIT)
         blocks, spent = blocks + 1, spent + work
         yield work

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hornbeam._kernels.arrays import Flags, Ints
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.solvers.driver import Budget, Limit, LimitReachedError
+from hornbeam.solvers.options import Options
 
 
 class Solution(NamedTuple):
@@ -19,6 +20,7 @@ class Solver(ABC):
     """After `run`, however it ended, `cost` and `bound` say how far it got. A bound of `inf` proves impossibility."""
 
     limit: Limit | None = None
+    estimated = False  # whether costs are only estimates
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
         """Work until done or stopped, calling `watch` between slices."""
@@ -60,4 +62,4 @@ class Solver(ABC):
         return True
 
 
-MakeSolver = Callable[[FactorGraph, Flags], Solver]
+MakeSolver = Callable[[FactorGraph, Flags, Options], Solver]
