@@ -33,6 +33,7 @@ from hornbeam._kernels.shift import (
 )
 
 PAUSED, SOLUTION, EXHAUSTED, OUT_OF_ROOM = range(4)
+# Further registers. MARK is the bound at the last check of progress, and at the end the search's result.
 PHASE, DEPTH, PART, PART_TOP, GOAL_FRAME, NODES, PASSES, SLACK, SCALE, STAMP, MARK, REGISTERS = range(
     SHIFT_REGISTERS, SHIFT_REGISTERS + 12
 )
@@ -217,6 +218,98 @@ def _choose(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, p
     return chosen, chosen_state, chosen_regret
 
 
+@inlined
+def _set_stale(lists: Lists, part: Ints, stale: bool) -> None:
+    for separator in part:
+        lists.stale[separator] = stale
+
+
+@inlined
+def _shift_once(found: Separators, lists: Lists, part: Ints) -> int:
+    """One pass. Each of these steps returns the next phase."""
+    registers, room = lists.registers, lists.registers[UPPER] - lists.registers[LOWER]
+    registers[NOTICE], registers[PENDING] = min(room // 200, registers[SCALE] // 20), 0
+    registers[PASSES] += 1
+    if registers[PASSES] == 1:
+        registers[MARK] = registers[LOWER]
+    direction = FORWARD if registers[PASSES] & 1 else BACKWARD
+    if not shift_pass(found, lists, part, direction, registers[PASSES] <= _DIRECTED_PASSES, False):
+        return BACKTRACKING
+    if registers[PASSES] % _PASSES_PER_CHECK == 0:
+        if registers[LOWER] - registers[MARK] <= room // 50:  # branching will gain more
+            return SPLITTING
+        registers[MARK] = registers[LOWER]
+    return SHIFTING if registers[PENDING] else SPLITTING
+
+
+@inlined
+def _split(found: Separators, lists: Lists, tree: Tree, part: Ints) -> int:
+    registers = lists.registers
+    components, open_count = _label_components(found, lists, tree, part)
+    if components == 0:
+        goal, slack = registers[GOAL_FRAME], registers[SLACK]
+        _exchange_states(found, lists, tree, goal, True)
+        if goal:  # the slacks of all inner goals together stay within the outermost one's
+            slack = slack // 32 * tree.parts[tree.frames[goal + _PART]] // len(lists.closed)
+        registers[UPPER], tree.frames[goal + SOLVED] = max(registers[LOWER] - slack, 0), 1
+        return BACKTRACKING
+    if components > 1 or 5 * open_count < 4 * len(part):
+        largest = _write_components(lists, tree, part, components)
+        if components > 1:
+            _open_goal(lists, tree, largest)
+    return BRANCHING
+
+
+@inlined
+def _branch(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, part: Ints, may_probe: bool) -> int:
+    separator, state, regret = _choose(found, incidence, lists, tree, part)
+    lists.registers[PASSES] = 0
+    if separator < 0:  # every variable is fixed, but the news has not reached every joint separator
+        _set_stale(lists, part, True)
+        return SHIFTING
+    if may_probe and regret > 10 * lists.registers[NOTICE]:
+        _push(lists, tree, PROBE)
+        return SPLITTING if shift_pass(found, lists, part, FORWARD, False, True) else BACKTRACKING
+    frame = _push(lists, tree, CHOICE)
+    tree.frames[frame + _SEPARATOR], tree.frames[frame + _STATE] = separator, state
+    return SHIFTING if decide(found, lists, separator, state, True) else BACKTRACKING
+
+
+@inlined
+def _close_goal(found: Separators, lists: Lists, tree: Tree, frame: int) -> int:
+    """Add a part's least cost to the goal around it, and go on to the next part of their split."""
+    registers, frames = lists.registers, tree.frames
+    least, registers[UPPER] = registers[UPPER], frames[frame + _UPPER]
+    registers[GOAL_FRAME] = frames[frame + _OUTER_GOAL]
+    if frame == 0:
+        registers[MARK] = registers[LOWER] + least
+        return STARTING
+    if not frames[frame + SOLVED]:
+        return BACKTRACKING
+    _exchange_states(found, lists, tree, frame, False)
+    registers[LOWER] += least
+    registers[PART] += tree.parts[registers[PART]] + 1
+    if registers[PART] != frames[frame + _LARGEST]:
+        _open_goal(lists, tree, frames[frame + _LARGEST])
+    return BRANCHING
+
+
+@inlined
+def _backtrack(found: Separators, lists: Lists, tree: Tree) -> int:
+    registers, frames, frame = lists.registers, tree.frames, _pop(lists, tree)
+    registers[PASSES] = 0
+    if frames[frame + KIND] == GOAL:
+        return _close_goal(found, lists, tree, frame)
+    if registers[LOWER] >= registers[UPPER]:
+        return BACKTRACKING
+    improved, first = registers[UPPER] < frames[frame + _UPPER], registers[PART] + 1
+    if improved:
+        _set_stale(lists, tree.parts[first : first + tree.parts[registers[PART]]], True)
+    if frames[frame + KIND] == PROBE:
+        return SHIFTING if improved else PROBED
+    return SHIFTING if decide(found, lists, frames[frame + _SEPARATOR], frames[frame + _STATE], False) else BACKTRACKING
+
+
 @kernel
 def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, ceiling: int, work_limit: int) -> int:
     """Look for solutions that cost less than `ceiling`, which may be lowered from call to call.
@@ -230,100 +323,25 @@ def search(found: Separators, incidence: Incidence, lists: Lists, tree: Tree, ce
         registers[PHASE], registers[PASSES] = SHIFTING, 0
     _lower_ceiling(lists, tree, ceiling - frames[_LOWER])
     while registers[WORK] < work_limit:
-        phase, part = registers[PHASE], parts[registers[PART] + 1 : registers[PART] + 1 + parts[registers[PART]]]
         registers[WORK] += 20
-        if (
-            registers[OVERFLOW]
-            or registers[PART_TOP] + 3 * len(lists.closed) + 2 > len(parts)
-            or (registers[DEPTH] + 1) * FRAME > len(frames)
-        ):
+        parts_full = registers[PART_TOP] + 3 * len(lists.closed) + 2 > len(parts)
+        if registers[OVERFLOW] or parts_full or (registers[DEPTH] + 1) * FRAME > len(frames):
             registers[DEPTH] = 1
             _pop(lists, tree)
             registers[UPPER], registers[GOAL_FRAME], registers[PHASE] = frames[_UPPER], 0, STARTING
             return OUT_OF_ROOM
-        if registers[LOWER] >= registers[UPPER]:
-            phase = registers[PHASE] = BACKTRACKING
-        if phase == SHIFTING:
-            room = registers[UPPER] - registers[LOWER]
-            registers[NOTICE] = min(room // 200, registers[SCALE] // 20)
-            registers[PENDING] = 0
-            registers[PASSES] += 1
-            direction = FORWARD if registers[PASSES] & 1 else BACKWARD
-            if registers[PASSES] == 1:
-                registers[MARK] = registers[LOWER]
-            if not shift_pass(found, lists, part, direction, registers[PASSES] <= _DIRECTED_PASSES, False):
-                registers[PHASE] = BACKTRACKING
-            elif not registers[PENDING]:
-                registers[PHASE] = SPLITTING
-            elif registers[PASSES] % _PASSES_PER_CHECK == 0:
-                if registers[LOWER] - registers[MARK] < room // 50:
-                    registers[PHASE] = SPLITTING
-                registers[MARK] = registers[LOWER]
+        phase, part = registers[PHASE], parts[registers[PART] + 1 : registers[PART] + 1 + parts[registers[PART]]]
+        if phase == BACKTRACKING or registers[LOWER] >= registers[UPPER]:
+            _set_stale(lists, part, False)
+            registers[PHASE] = _backtrack(found, lists, tree)
+            if registers[PHASE] == STARTING:
+                return EXHAUSTED
+        elif phase == SHIFTING:
+            registers[PHASE] = _shift_once(found, lists, part)
         elif phase == SPLITTING:
-            components, open_count = _label_components(found, lists, tree, part)
-            registers[PHASE] = BRANCHING
-            if components == 0:
-                goal = registers[GOAL_FRAME]
-                _exchange_states(found, lists, tree, goal, True)
-                slack = (
-                    registers[SLACK]
-                    if goal == 0
-                    else registers[SLACK] // 32 * parts[frames[goal + _PART]] // len(lists.closed)
-                )
-                registers[UPPER], frames[goal + SOLVED], registers[PHASE] = (
-                    max(registers[LOWER] - slack, 0),
-                    1,
-                    BACKTRACKING,
-                )
-                if goal == 0:
-                    return SOLUTION
-            elif components > 1 or 5 * open_count < 4 * len(part):
-                largest = _write_components(lists, tree, part, components)
-                if components > 1:
-                    _open_goal(lists, tree, largest)
-        elif phase == BRANCHING or phase == PROBED:
-            separator, state, regret = _choose(found, incidence, lists, tree, part)
-            registers[PHASE], registers[PASSES] = SHIFTING, 0
-            if separator < 0:
-                # Only joint separators are open, and their variables are fixed.
-                if not shift_pass(found, lists, part, FORWARD, False, True):
-                    registers[PHASE] = BACKTRACKING
-            elif phase == BRANCHING and regret > 10 * registers[NOTICE]:
-                _push(lists, tree, PROBE)
-                works = shift_pass(found, lists, part, FORWARD, False, True)
-                registers[PHASE] = SPLITTING if works else BACKTRACKING
-            else:
-                frame = _push(lists, tree, CHOICE)
-                frames[frame + _SEPARATOR], frames[frame + _STATE] = separator, state
-                if not decide(found, lists, separator, state, True):
-                    registers[PHASE] = BACKTRACKING
+            registers[PHASE] = _split(found, lists, tree, part)
+            if registers[PHASE] == BACKTRACKING and registers[GOAL_FRAME] == 0:
+                return SOLUTION
         else:
-            for separator in part:
-                lists.stale[separator] = False
-            frame = _pop(lists, tree)
-            registers[PASSES] = 0
-            if frames[frame + KIND] == GOAL:
-                least, registers[UPPER] = registers[UPPER], frames[frame + _UPPER]
-                registers[GOAL_FRAME] = frames[frame + _OUTER_GOAL]
-                if frame == 0:
-                    registers[MARK], registers[PHASE] = registers[LOWER] + least, STARTING
-                    return EXHAUSTED
-                if frames[frame + SOLVED]:
-                    _exchange_states(found, lists, tree, frame, False)
-                    registers[LOWER] += least
-                    registers[PART] += parts[registers[PART]] + 1
-                    registers[PHASE] = BRANCHING
-                    if registers[PART] != frames[frame + _LARGEST]:
-                        _open_goal(lists, tree, frames[frame + _LARGEST])
-            elif registers[LOWER] < registers[UPPER]:
-                if registers[UPPER] < frames[frame + _UPPER]:
-                    for separator in parts[registers[PART] + 1 : registers[PART] + 1 + parts[registers[PART]]]:
-                        lists.stale[separator] = True
-                registers[PHASE] = SHIFTING
-                if frames[frame + KIND] == PROBE:
-                    if registers[UPPER] == frames[frame + _UPPER]:
-                        registers[PHASE] = PROBED
-                else:
-                    if not decide(found, lists, frames[frame + _SEPARATOR], frames[frame + _STATE], False):
-                        registers[PHASE] = BACKTRACKING
+            registers[PHASE] = _branch(found, incidence, lists, tree, part, phase == BRANCHING)
     return PAUSED
