@@ -1,0 +1,112 @@
+"""Exact answers where every source of uncertainty has finitely many values."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hornbeam.errors import NoAnswerError
+from hornbeam.functions.findings import Situation, impossible
+from hornbeam.functions.network import FunctionNetwork
+from hornbeam.functions.nodes import Function
+from hornbeam.functions.summaries import Answer, Request, joint_of_cases, normalised, of_cases, of_states
+from hornbeam.functions.values import Array, label_of, parts_of, positions_in
+from hornbeam.queries.beliefs import beliefs
+
+MOST_SETTINGS, _MOST_VALUES = 2**20, 2**26
+
+
+def setting_count(network: FunctionNetwork) -> float:
+    """Of the random nodes together; infinite if conditioning on them all would take too much."""
+    count = 1
+    for node in network.noisy:
+        count *= MOST_SETTINGS + 1 if node.domain is None else len(node.domain)
+        if count > MOST_SETTINGS or count * len(network) > _MOST_VALUES:
+            return math.inf
+    return count
+
+
+class Settings:
+    """Every setting of the random nodes, as one batch, with its probability given the findings."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._network = situation.network
+        if (count := setting_count(self._network)) == math.inf:
+            raise NoAnswerError("this model's sources have too many settings to go through; use the default method")
+        self._count = int(count)
+        self._log_prior = np.zeros(self._count)
+        logs = {
+            node.name: sum(finding.log_likelihood(values) for finding in situation.by_node[node.name])
+            for node, values in (self.sweep() if self._network.noisy or situation.findings else ())
+            if node.name in situation.by_node
+        }
+        self.weights = normalised(sum(logs.values(), self._log_prior))
+        if not self.weights.any():
+            for name in list(logs):  # leave a minimal conflict
+                if sum((logs[other] for other in logs if other != name), self._log_prior).max() == -np.inf:
+                    del logs[name]
+            raise impossible(logs)
+
+    def sweep(self) -> Iterator[tuple[Function, Array]]:
+        rows, period = np.arange(self._count), 1
+        self._log_prior = np.zeros(self._count)
+
+        def choose(node: Function, chances: Array) -> Array:
+            nonlocal period
+            assert node.domain is not None
+            states = rows // period % len(node.domain)
+            period *= len(node.domain)
+            chance = chances[rows, states] / chances.sum(axis=1)
+            with np.errstate(divide="ignore"):
+                self._log_prior += np.log(chance)
+            # No function is asked about a value that cannot occur.
+            return node.domain[np.where(chance > 0, states, chances.argmax(axis=1))]
+
+        return self._network.sweep(self._count, choose)
+
+
+def by_conditioning(situation: Situation, request: Request) -> Answer:
+    """One forward pass for each setting, mixed by the settings' probabilities."""
+    settings, cluster = Settings(situation), {}
+    answer = Answer("conditioning" if situation.network.noisy else "forward", True, {})
+    for node, values in settings.sweep():
+        parts = parts_of(node.name, values)
+        if node.name in request.shown:
+            answer.marginals[node.name] = {
+                name: of_cases(part, settings.weights, request.coverage, node.domain) for name, part in parts.items()
+            }
+        if node.name in request.joint:
+            cluster[node.name] = parts
+    if request.joint:
+        columns = {name: part for node in request.joint for name, part in cluster[node].items()}
+        answer.joint = joint_of_cases(columns, settings.weights, sampled=False)
+    return answer
+
+
+def ordinary_findings(situation: Situation) -> list[tuple[str, Any]]:
+    """Each finding as a state or as likelihoods."""
+    findings: list[tuple[str, Any]] = []
+    for finding in situation.findings:
+        domain = situation.network.tabulation.domains[finding.name]
+        pairs = zip(domain.tolist(), normalised(finding.log_likelihood(domain)).tolist(), strict=True)
+        likelihoods = {label_of(value): likelihood for value, likelihood in pairs if likelihood}
+        if not likelihoods:
+            raise impossible([finding.name])
+        findings.append((finding.name, likelihoods if len(likelihoods) > 1 else next(iter(likelihoods))))
+    return findings
+
+
+def by_tables(situation: Situation, request: Request, method: str, limits: dict[str, Any]) -> Answer:
+    """As an ordinary network."""
+    network, domains = situation.network.tabulation
+    found = beliefs(network, ordinary_findings(situation), joint=request.joint or None, method=method, **limits)
+    answer = Answer(found.method, found.status == "exact", {})
+    for name in request.shown:
+        chances = np.array(list(found.beliefs[name].values()))
+        answer.marginals[name] = {name: of_states(domains[name], chances, request.coverage)}
+    if found.joint is not None:
+        labelled = zip(request.joint, np.array(list(found.joint)).T, strict=True)
+        columns = {name: domains[name][positions_in(domains[name], labels)] for name, labels in labelled}
+        answer.joint = joint_of_cases(columns, np.array(list(found.joint.values())), sampled=False)
+    return answer

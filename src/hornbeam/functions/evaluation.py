@@ -1,0 +1,132 @@
+"""Calls one node's function on a batch, and checks what comes back."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from hornbeam.errors import InputError
+from hornbeam.functions.nodes import Function
+from hornbeam.functions.values import Array, as_values, has_labels, positions_in
+
+_AGREEMENT = 1e-6  # wide enough for a function that works in single precision
+
+
+def evaluate(node: Function, arguments: Sequence[Array], count: int) -> Array:
+    """The node's centre for each of `count` cases."""
+    with np.errstate(all="ignore"):
+        if not arguments:
+            one = _one_case(node, arguments, 0)
+            centre = np.broadcast_to(one, (count, *one.shape))
+        elif node.vectorised:
+            centre = _trusted(node, arguments, count)
+        elif node.vectorised is None and (batch := _tested(node, arguments, count)) is not None:
+            centre = batch
+        else:
+            cases = [_one_case(node, arguments, row) for row in range(count)]
+            if len({(case.shape, case.dtype.kind) for case in cases}) > 1:
+                raise node.error("its function gives values of different sizes or kinds")
+            centre = np.array(cases)
+    distinct_rows = centre if arguments else centre[:1]
+    if centre.ndim > 2 or not centre.size or (has_labels(centre) and (centre.ndim > 1 or node.noise)):
+        raise node.error("its function must give a number, a vector of numbers or, without noise, a label")
+    check_finite(node, distinct_rows, arguments)
+    if node.noise:
+        with node.blamed():
+            node.noise.check(distinct_rows)
+    elif node.domain is not None:
+        _check_domain(node, node.domain, distinct_rows, arguments)
+    return centre
+
+
+def check_finite(node: Function, values: Array, arguments: Sequence[Array] = ()) -> None:
+    if not has_labels(values) and not (finite := np.isfinite(values)).all():
+        row = int(np.argwhere(~finite)[0, 0])
+        raise node.error(f"it gives {'NaN' if np.isnan(values[row]).any() else 'infinity'}{_at(node, arguments, row)}")
+
+
+def _check_domain(node: Function, domain: Array, values: Array, arguments: Sequence[Array]) -> None:
+    if values.ndim > 1:
+        raise node.error("a vector takes no domain")
+    if len(domain) == 2 and ((values == domain[0]) | (values == domain[1])).all():  # far faster, for circuits
+        return
+    if (outside := positions_in(domain, values) < 0).any():
+        row = int(outside.argmax())
+        raise node.error(f"it gives {values[row].tolist()!r}{_at(node, arguments, row)}, which is not in its domain")
+
+
+def _at(node: Function, arguments: Sequence[Array], row: int) -> str:
+    pairs = zip(node.parents[:8], arguments, strict=False)
+    given = ", ".join(f"{name} = {values[row].tolist()!r:.60}" for name, values in pairs)
+    return given and f" at {given}"
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    is_whole = isinstance(value, np.ndarray) and not has_labels(value) and not (value % 1).any()
+    return value.astype(np.int64) if is_whole else value
+
+
+def _call(function: Callable[..., Any], arguments: Sequence[Any]) -> Array:
+    """Numbers are floats, which cannot wrap around. A function that indexes or takes bits gets integers instead."""
+    try:
+        result = function(*arguments)
+    except (TypeError, IndexError):
+        result = function(*map(_whole, arguments))
+    try:
+        return as_values(result)
+    except (TypeError, ValueError):
+        raise InputError(f"its function returned {result!r:.60}, which is not a real number, vector or label") from None
+
+
+def _row(arguments: Sequence[Array], row: int) -> list[Any]:
+    return [values[row] if values.ndim > 1 else values.item(row) for values in arguments]
+
+
+def _failure(node: Function, error: Exception, place: str) -> InputError:
+    cause = str(error) if isinstance(error, InputError) else f"its function raised {type(error).__name__}: {error}"
+    return node.error(cause + place)
+
+
+def _one_case(node: Function, arguments: Sequence[Array], row: int) -> Array:
+    try:
+        return _call(node.function, _row(arguments, row))
+    except Exception as error:
+        raise _failure(node, error, _at(node, arguments, row)) from error
+
+
+def _trusted(node: Function, arguments: Sequence[Array], count: int) -> Array:
+    try:
+        batch = _call(node.function, arguments)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise _failure(node, error, "") from error
+    if batch.shape[:1] != (count,):
+        raise node.error(f"its function gives the shape {batch.shape} for a batch of {count}")
+    return batch
+
+
+def _tested(node: Function, arguments: Sequence[Array], count: int) -> Array | None:
+    """The whole batch at once, unless the function proves to be written for one case, like `v / v.sum()`."""
+    try:
+        batch = _call(node.function, arguments)
+    except Exception:
+        return None
+    if batch.shape[:1] != (count,):
+        return None
+    for row in {0, count - 1}:
+        alone = batch[row]
+        with suppress(Exception):  # it is written for batches only, like `v[:, 0]`
+            alone = _call(node.function, _row(arguments, row))
+        if alone.tolist() != batch[row].tolist() and not _close(alone.ravel(), batch[row].ravel()):
+            return None
+    return batch
+
+
+def _close(first: Array, second: Array) -> bool:
+    if first.shape != second.shape or has_labels(first) or has_labels(second):
+        return False
+    return bool(np.abs(first - second).max() <= _AGREEMENT * np.abs(first).max())

@@ -1,0 +1,227 @@
+"""Linear-Gaussian networks in closed form.
+
+With one variable for each component of each node, x = c + B x + L z for standard normal z. So x is its mean plus
+M z, where M = (I - B)^-1 L. Findings fix some directions of z, and those are projected out of M's rows. This square
+root form keeps its accuracy when a precise reading meets a vague prior.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import scipy
+
+from hornbeam.functions.affine import Affine, symbols, trace
+from hornbeam.functions.findings import Exactly, Finding, Reading, Situation, impossible
+from hornbeam.functions.network import FunctionNetwork
+from hornbeam.functions.nodes import Function
+from hornbeam.functions.noise import Gaussian
+from hornbeam.functions.summaries import Answer, Request, largest_first
+from hornbeam.functions.values import Array, has_labels, part_names
+from hornbeam.results.propagation import Joint, Marginal
+
+_MOST_CELLS = 2**22  # of M at one time
+_REDUNDANT = 1e-12
+
+
+@dataclass
+class LinearForm:
+    """The nodes that are proved affine, with their variables in topological order."""
+
+    places: dict[str, range] = field(default_factory=dict)
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    equations: list[Affine] = field(default_factory=list)
+    means: list[float] = field(default_factory=list)
+    roots: dict[str, Array] = field(default_factory=dict)  # the blocks of L
+
+    @classmethod
+    def of(cls, network: FunctionNetwork) -> "LinearForm | None":
+        """None unless every function is affine in its uncertain parents, and all noise is Gaussian."""
+        if not all(isinstance(node.noise, Gaussian) for node in network.noisy):
+            return None
+        form, arguments = cls(), dict[str, Array]()
+        for node, values in _at_the_means(network):
+            if values is None or has_labels(values):
+                return None
+            centre, parents = values[0, ...], [arguments[parent] for parent in node.parents]
+            uncertain = any(parent.dtype == object for parent in parents)
+            parts = trace(node, parents, form.means, centre) if uncertain else [Affine(c, {}) for c in centre.flat]
+            if parts is None:
+                return None
+            first = len(form.means)
+            arguments[node.name] = symbols(first, centre.shape) if uncertain or node.noise else centre
+            form.places[node.name], form.shapes[node.name] = range(first, first + centre.size), centre.shape
+            form.equations += parts
+            form.means += centre.ravel().tolist()
+            if isinstance(node.noise, Gaussian):
+                form.roots[node.name] = node.noise.root(centre.size)
+        return form
+
+    @cached_property
+    def _matrices(self) -> tuple[Any, Any]:
+        """I - B and L."""
+        size, arcs, noise = len(self.means), [], []
+        for row, equation in enumerate(self.equations):
+            arcs += [(1.0, row, row), *((-weight, row, column) for column, weight in equation.weights.items())]
+        for name, root in self.roots.items():
+            first = self.places[name].start
+            noise += [(value, first + i, first + j) for (i, j), value in np.ndenumerate(root) if value]
+
+        def sparse(entries: Sequence[tuple[float, int, int]]) -> Any:
+            values, *where = np.reshape(entries, (-1, 3)).T
+            return scipy.sparse.csr_array((values, np.array(where, np.int32)), (size, size))
+
+        return sparse(arcs), sparse(noise)
+
+    def rows(self, variables: Sequence[int]) -> Array:
+        """Of M."""
+        (arcs, noise), units = self._matrices, np.zeros((len(self.means), len(variables)))
+        units[variables, np.arange(len(variables))] = 1
+        return np.asarray((noise.T @ scipy.sparse.linalg.spsolve_triangular(arcs.T, units, lower=False)).T)
+
+    def times(self, scores: Array) -> Array:
+        """M times these."""
+        arcs, noise = self._matrices
+        return np.asarray(scipy.sparse.linalg.spsolve_triangular(arcs, noise @ scores))
+
+    def prior_variances(self, *, independent_parents: bool = False) -> Array:
+        """One pass that keeps covariances only among variables that still have a child to come."""
+        waiting = Counter(variable for equation in self.equations for variable in equation.weights)
+        live: dict[int, dict[int, float]] = {}
+        variances = []
+        for name, places in self.places.items():
+            noise = (self.roots[name] @ self.roots[name].T).tolist() if name in self.roots else None
+            for part, variable in enumerate(places):
+                weights, row = self.equations[variable].weights, dict[int, float]()
+                for parent, weight in weights.items():
+                    for other, covariance in live[parent].items():
+                        row[other] = row.get(other, 0.0) + weight * covariance
+                for sibling_part, sibling in enumerate(places[: part + 1]):
+                    terms = self.equations[sibling].weights.items()
+                    row[sibling] = sum(weight * row.get(parent, 0.0) for parent, weight in terms)
+                    row[sibling] += noise[part][sibling_part] if noise else 0.0
+                variances.append(max(row[variable], 0.0))
+                live[variable] = {v: value for v, value in row.items() if not independent_parents or v in places}
+                for other, covariance in list(live[variable].items()):
+                    live[other][variable] = covariance
+            parents = [parent for variable in places for parent in self.equations[variable].weights]
+            waiting.subtract(parents)
+            for done in {variable for variable in (*parents, *places) if not waiting[variable]}:
+                for other in live.pop(done).keys() - {done}:
+                    del live[other][done]
+        return np.array(variances)
+
+    def marginals(self, request: Request, means: Array, stds: Array) -> dict[str, dict[str, Marginal]]:
+        reach, centres, spreads = -NormalDist().inv_cdf((1 - request.coverage) / 2), means.tolist(), stds.tolist()
+        return {
+            name: {
+                part: Marginal(centres[v], spreads[v], (centres[v] - reach * spreads[v], centres[v] + reach * spreads[v]))
+                for part, v in self.parts(name)
+            }
+            for name in request.shown
+        }
+
+    def parts(self, name: str) -> Iterator[tuple[str, int]]:
+        return zip(part_names(name, self.shapes[name]), self.places[name], strict=True)
+
+
+def _at_the_means(network: FunctionNetwork) -> Iterator[tuple[Function, Array | None]]:
+    try:
+        yield from network.sweep(1, lambda _, centre: centre)
+    except ValueError:  # such as 1 / x with x centred on 0; sampling reports the failures that really occur
+        yield network.order[0], None
+
+
+def suits(findings: Sequence[Finding]) -> bool:
+    return all(isinstance(finding.condition, Exactly | Reading) for finding in findings)
+
+
+class Posterior:
+    """Each reading's error is one more score, after those of the nodes."""
+
+    def __init__(self, form: LinearForm, findings: Sequence[Finding]) -> None:
+        self._form, self.means = form, np.array(form.means)
+        self._basis, self._known = np.zeros((len(form.means) + len(findings), 0)), dict[int, float]()
+        if not findings:
+            return
+        variables, values, sigmas = [], [], []
+        for finding in findings:
+            assert isinstance(finding.condition, Exactly | Reading)
+            places = np.reshape(form.places[finding.name], (1, *form.shapes[finding.name]))
+            finding.log_likelihood(self.means[places])  # refuses a label
+            variables.append(int(finding.select(places)[0]))
+            values.append(float(finding.condition.value))
+            sigmas.append(getattr(finding.condition, "sigma", 0.0))
+        self._known = {v: value for v, value, sigma in zip(variables, values, sigmas, strict=True) if not sigma}
+        rows = np.hstack([form.rows(variables), np.diag(sigmas)])
+        observed, expected = np.array(values), self.means[variables]
+        solution = _solve(rows, observed, expected)
+        if solution is None:
+            needed = np.ones(len(findings), np.bool_)
+            for name in {finding.name: None for finding in findings}:  # leave a minimal conflict
+                rest = needed & [finding.name != name for finding in findings]
+                if rest.any() and _solve(rows[rest], observed[rest], expected[rest]) is None:
+                    needed = rest
+            raise impossible(finding.name for finding, blamed in zip(findings, needed, strict=True) if blamed)
+        self._basis, scores = solution
+        self.means += form.times(scores[: len(self.means)])
+        self.means[list(self._known)] = list(self._known.values())
+
+    def rows(self, variables: Sequence[int]) -> Array:
+        rows = np.pad(self._form.rows(variables), ((0, 0), (0, len(self._basis) - len(self.means))))
+        rows -= rows @ self._basis @ self._basis.T
+        rows[[variable in self._known for variable in variables]] = 0
+        return rows
+
+    def stds(self, variables: list[int]) -> Array:
+        """Of all variables, of which only these are sure to be filled in."""
+        stds, at_once = np.zeros(len(self.means)), max(_MOST_CELLS // len(self.means), 1)
+        if len(variables) > at_once:
+            prior = variances = self._form.prior_variances()
+            if self._basis.size:
+                variances = prior - (self._form.times(self._basis[: len(prior)]) ** 2).sum(axis=1)
+            stds = np.sqrt(np.maximum(variances, 0))
+            variables = [v for v in variables if variances[v] < 1e-7 * prior[v]]  # the subtraction lost their digits
+        for first in range(0, len(variables), at_once):
+            some = variables[first : first + at_once]
+            stds[some] = np.linalg.norm(self.rows(some), axis=1)
+        return stds
+
+
+def _solve(rows: Array, observed: Array, expected: Array) -> tuple[Array, Array] | None:
+    """The directions that the findings fix and the least scores that meet them, or None if they disagree."""
+    lengths = np.linalg.norm(rows, axis=1)
+    units = np.where(lengths > 0, lengths, 1)
+    left, strengths, right = np.linalg.svd(rows / units[:, None], full_matrices=False)
+    kept = strengths > _REDUNDANT
+    scores = right[kept].T @ (left[:, kept].T @ ((observed - expected) / units) / strengths[kept])
+    allowed = 1e-9 * (np.abs(observed) + np.abs(expected) + lengths * np.linalg.norm(scores))
+    return (right[kept].T, scores) if (np.abs(expected + rows @ scores - observed) <= allowed).all() else None
+
+
+def in_closed_form(form: LinearForm, situation: Situation, request: Request, explained: Sequence[str]) -> Answer:
+    """`explained` names the nodes whose variance is to be shared out among the sources."""
+    posterior = Posterior(form, situation.findings)
+    stds = posterior.stds([variable for name in request.shown for variable in form.places[name]])
+    if not np.isfinite(stds).all():
+        name = next(name for name, places in form.places.items() if not math.isfinite(stds[places].sum()))
+        raise situation.network.nodes[name].error("its variance is too large to hold")
+    answer = Answer("linear-gaussian", True, form.marginals(request, posterior.means, stds))
+    if request.joint:
+        names, variables = zip(*(part for name in request.joint for part in form.parts(name)), strict=True)
+        rows = posterior.rows(list(variables))
+        answer.joint = Joint(names, rows @ rows.T)
+    parts = dict(part for name in explained for part in form.parts(name) if stds[part[1]])
+    if parts and len(parts) * len(stds) <= _MOST_CELLS:
+        firsts = [form.places[name].start for name in form.roots]
+        shares = np.add.reduceat(form.rows(list(parts.values())) ** 2, firsts, axis=1)
+        answer.contributions = {
+            name: largest_first(dict(zip(form.roots, (row / row.sum()).tolist(), strict=True)))
+            for name, row in zip(parts, shares, strict=True)
+        }
+    return answer

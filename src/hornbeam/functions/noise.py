@@ -1,0 +1,228 @@
+"""How a node's value scatters around what its function gives, which is called the centre.
+
+Every kind is driven by standard normal scores, so that one sampler and one optimiser serve them all.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from hornbeam.errors import InputError
+from hornbeam.functions.quantiles import Quantiles
+from hornbeam.functions.values import Array, distinct, numbers, positions_in
+from hornbeam.model.tables import ROW_SUM_TOLERANCE
+
+_ROUNDING = 1e-12
+
+
+def _total(terms: Array) -> Array:
+    """Over a vector's components."""
+    return terms.reshape(len(terms), -1).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def _scale(content: ArrayLike, what: str, most_axes: int = 1) -> Array:
+    scale = numbers(content, what, most_axes)
+    if (scale < 0).any():
+        raise InputError(f"{what} cannot be negative, but is {content!r:.100}")
+    return scale
+
+
+def _check_size(scale: Array, centre: Array) -> None:
+    if scale.ndim and scale.shape[:1] != centre.shape[1:]:
+        raise InputError(f"its noise has {len(scale)} components, but its value has {centre[0].size}")
+
+
+def _check_probabilities(centre: Array, kind: str) -> None:
+    if centre.ndim != 2 or centre.min() < 0 or np.abs(centre.sum(axis=1) - 1).max() > ROW_SUM_TOLERANCE:
+        raise InputError(f"{kind} needs a vector of probabilities that sum to 1")
+
+
+class Noise:
+    """Scores have a row for each case, and as many columns as `width` asks for."""
+
+    has_density = True
+
+    def check(self, centre: Array) -> None:
+        """Raise `InputError` unless the noise suits this batch of centres."""
+
+    def width(self, centre: Array) -> int:
+        return int(centre[0].size)
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        raise NotImplementedError
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        raise NotImplementedError
+
+    def slack(self, value: Array, centre: Array) -> Array:
+        """Columns that are all at least 0 where the value is possible, and that show the way there."""
+        return np.zeros((len(centre), 0))
+
+    def without(self, centre: Array) -> Array:
+        """The value when the noise is switched off."""
+        return centre
+
+    def rms(self, size: int) -> float:
+        """A bound on the root-mean-square length of the noise on a node with this many components."""
+        return math.inf
+
+
+class Gaussian(Noise):
+    """Normal noise, with one standard deviation, one for each component, or a full covariance matrix."""
+
+    def __init__(self, sigma: ArrayLike | None = None, *, covariance: ArrayLike | None = None) -> None:
+        if sigma is not None and covariance is None:
+            self._root = _scale(sigma, "sigma")
+            self.has_density = bool(self._root.all())
+            return
+        if sigma is not None or covariance is None:
+            raise InputError("Gaussian noise takes either sigma or covariance")
+        matrix = numbers(covariance, "a covariance", 2)
+        if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.allclose(matrix, matrix.T, atol=0):
+            raise InputError("a covariance must be a square, symmetric matrix")
+        # Work on correlations, since the components may be in very different units.
+        sigmas = np.sqrt(np.abs(matrix.diagonal()))
+        units = np.where(sigmas > 0, sigmas, 1)
+        variances, axes = np.linalg.eigh(matrix / np.outer(units, units))
+        if variances[0] < -1e-9:
+            raise InputError("a covariance must be positive semidefinite")
+        self._root = sigmas[:, None] * axes * np.sqrt(np.where(variances > _ROUNDING, variances, 0))
+        self.has_density = bool(variances[0] > _ROUNDING)
+
+    def root(self, size: int) -> Array:
+        """The matrix that turns scores into noise."""
+        return self._root if self._root.ndim == 2 else self._root * np.eye(size)
+
+    def check(self, centre: Array) -> None:
+        _check_size(self._root, centre)
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        noise: Array = scores @ self._root.T if self._root.ndim == 2 else scores * self._root
+        return centre + noise.reshape(centre.shape)  # type: ignore[no-any-return]
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        root = self.root(self.width(centre))
+        scores = (value - centre).reshape(len(centre), -1) @ np.linalg.inv(root).T
+        return _total(-0.5 * (scores**2 + math.log(2 * math.pi))) - float(np.linalg.slogdet(root)[1])
+
+    def rms(self, size: int) -> float:
+        return float(np.linalg.norm(self.root(size)))
+
+
+class Rectangular(Noise):
+    """Uniform on the centre plus or minus `half_width`."""
+
+    def __init__(self, half_width: ArrayLike) -> None:
+        self.half_width = _scale(half_width, "half_width")
+        self.has_density = bool(self.half_width.all())
+
+    def check(self, centre: Array) -> None:
+        _check_size(self.half_width, centre)
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        return centre + self.half_width * scipy.special.erf(scores / math.sqrt(2)).reshape(centre.shape)
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        return _total(np.where(np.abs(value - centre) <= self.half_width, -np.log(2 * self.half_width), -np.inf))
+
+    def slack(self, value: Array, centre: Array) -> Array:
+        share = (value - centre) / self.half_width
+        return np.column_stack([1 - share, 1 + share])
+
+    def rms(self, size: int) -> float:
+        return math.sqrt(np.broadcast_to(self.half_width**2, size).sum() / 3)
+
+
+class Dirichlet(Noise):
+    """Dirichlet(centre / sigma**2), for a node whose function gives a vector of probabilities."""
+
+    def __init__(self, sigma: float) -> None:
+        self.sigma = float(_scale(sigma, "sigma", 0))
+        self.has_density = self.sigma > 0
+
+    def check(self, centre: Array) -> None:
+        _check_probabilities(centre, "Dirichlet noise")
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        if not self.sigma:
+            return centre
+        special, shapes = scipy.special, centre / self.sigma**2
+        gammas = special.gammaincinv(shapes, special.ndtr(np.minimum(scores, 8)))
+        with np.errstate(all="ignore"):  # a small shape makes the quantile underflow, but not its logarithm
+            tiny = (special.log_ndtr(scores) + special.gammaln(shapes + 1)) / shapes
+            return np.asarray(special.softmax(np.where(gammas > 1e-280, np.log(gammas), tiny), axis=1))
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        special, shapes = scipy.special, centre / self.sigma**2
+        with np.errstate(all="ignore"):
+            logs = _total(special.xlogy(shapes - 1, value) - special.gammaln(shapes)) + special.gammaln(_total(shapes))
+        return np.where(np.isnan(logs) | (np.abs(_total(value) - 1) > ROW_SUM_TOLERANCE), -np.inf, logs)
+
+    def rms(self, size: int) -> float:
+        return self.sigma * math.sqrt((1 - 1 / size) / (1 + self.sigma**2))
+
+
+class Categorical(Noise):
+    """The function gives the probability of each of these values, and the node takes one of them."""
+
+    def __init__(self, values: ArrayLike) -> None:
+        self.values = distinct(values, "the values")
+
+    def check(self, centre: Array) -> None:
+        if centre.shape[1:] != self.values.shape:
+            raise InputError(f"it needs a probability for each of its {len(self.values)} values")
+        _check_probabilities(centre, "a choice")
+
+    def width(self, centre: Array) -> int:
+        return 1
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        if not centre.strides[0]:  # one row serves every case
+            below = np.cumsum(centre[0])
+            return self.values[np.searchsorted(scipy.special.ndtri(below[:-1] / below[-1]), scores[:, 0])]  # type: ignore[no-any-return]
+        below = np.cumsum(centre, axis=1)
+        return self.values[(below[:, :-1] < scipy.special.ndtr(scores) * below[:, -1:]).sum(axis=1)]  # type: ignore[no-any-return]
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        places = positions_in(self.values, value)
+        with np.errstate(divide="ignore"):
+            return np.log(centre[np.arange(len(centre)), places] * (places >= 0) / centre.sum(axis=1))
+
+    def without(self, centre: Array) -> Array:
+        return self.values[centre.argmax(axis=1)]  # type: ignore[no-any-return]
+
+
+class Added(Noise):
+    """A frozen `scipy.stats` distribution, added to each component."""
+
+    def __init__(self, distribution: Any) -> None:
+        self.distribution = distribution
+        self._ends = np.array(distribution.support(), np.float64)
+        if np.isnan(self._ends).any():
+            raise InputError("the distribution's parameters are out of range (a scale must be above 0)")
+
+    @cached_property
+    def _quantiles(self) -> Quantiles:
+        return Quantiles(self.distribution)
+
+    def check(self, centre: Array) -> None:
+        _check_size(self._ends[0], centre)
+
+    def draw(self, centre: Array, scores: Array) -> Array:
+        return centre + self._quantiles(scores.reshape(centre.shape))  # type: ignore[no-any-return]
+
+    def log_density(self, value: Array, centre: Array) -> Array:
+        law = self.distribution
+        return _total((law.logpmf if hasattr(law.dist, "pmf") else law.logpdf)(value - centre))
+
+    def slack(self, value: Array, centre: Array) -> Array:
+        noise, (low, high) = value - centre, self._ends
+        spread = self.distribution.ppf(0.75) - self.distribution.ppf(0.25)
+        return np.minimum(np.column_stack([noise - low, high - noise]) / (np.max(spread) or 1), 1e6)
+
+    def rms(self, size: int) -> float:
+        return math.sqrt(np.broadcast_to(self.distribution.var() + self.distribution.mean() ** 2, size).sum())

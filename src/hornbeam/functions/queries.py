@@ -1,0 +1,169 @@
+"""`propagate` and `explain` for networks of functions, and how each picks its method."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hornbeam.errors import InputError, ModelError, NoAnswerError
+from hornbeam.functions import discrete, gaussian
+from hornbeam.functions.feed_forward import feed_forward
+from hornbeam.functions.findings import Situation
+from hornbeam.functions.gaussian import LinearForm
+from hornbeam.functions.network import FunctionNetwork, of_functions
+from hornbeam.functions.optimisation import densest_scores
+from hornbeam.functions.sampling import LEAST_SAMPLES, MOST_SAMPLES, Sampler, total_effects
+from hornbeam.functions.simulation import Simulation
+from hornbeam.functions.summaries import Answer, Request
+from hornbeam.functions.values import Array, parts_of
+from hornbeam.model.findings import Findings
+from hornbeam.model.network import Network
+from hornbeam.queries import explain as ordinary
+from hornbeam.queries.common import Names, check_method
+from hornbeam.results.propagation import PROPAGATION_METHODS, PropagateResult, Setting
+from hornbeam.solvers.options import Options, check_number
+
+_FEW_SETTINGS = 4096  # going through these is quicker than making tables
+
+
+def propagate(
+    network: Network,
+    findings: Findings = None,
+    *,
+    of: Names | None = None,
+    joint: Names | None = None,
+    coverage: float = 0.95,
+    method: str = "auto",
+    condition_on: Names | None = None,
+    samples: int | None = None,
+    precision: float = 0.002,
+    time_limit: float | None = None,
+    memory: int | str | None = None,
+    seed: int = 0,
+) -> PropagateResult:
+    """Each node's mean, standard deviation and shortest interval of probability `coverage`, given the findings.
+
+    `of` limits the answer to some nodes, and `joint` names a cluster whose joint distribution is wanted too. The
+    answer is exact for linear-Gaussian networks, and for finite ones where that fits the limits. Otherwise it is
+    sampled until its standard errors are within `precision` standard deviations, or with `samples` samples (rounded
+    up to a power of two). `condition_on` is for the method "feed-forward".
+
+    Raises `ImpossibleEvidenceError` if the findings are proved impossible, and `NoAnswerError` if they leave too few
+    effective samples.
+    """
+    options = Options(time_limit, None, memory, 1, seed)
+    budget, network = options.new_budget(), of_functions(network)
+    check_method(method, PROPAGATION_METHODS)
+    check_number("the coverage", coverage, 0.01, most=0.999999)
+    check_number("the precision", precision, 1e-12, most=1)
+    if samples is not None:
+        check_number("the number of samples", samples, LEAST_SAMPLES, whole=True, most=MOST_SAMPLES)
+    shown = network.names if of is None else _find(network, of)
+    cluster, cutset = _find(network, joint), _find(network, condition_on)
+    if cutset and method != "feed-forward":
+        raise InputError("only the method 'feed-forward' takes nodes to condition on")
+    situation = Situation.of(network, findings, None if of is None else [*shown, *cluster, *cutset])
+    request = Request(frozenset(shown), tuple(cluster), coverage)
+    sampler = Sampler(request, samples, precision, options, budget)
+    explained = [] if situation.findings else network.outputs if of is None else shown
+    if method == "feed-forward":
+        answer, explained = feed_forward(situation, request, cutset, sampler), []
+    else:
+        answer = _answer(situation, request, method, sampler, explained)
+    return PropagateResult(
+        status="exact" if answer.exact else "approximate",
+        nodes={part: found for name in shown for part, found in answer.marginals[name].items()},
+        coverage=coverage,
+        method=answer.method,
+        seconds=budget.elapsed,
+        joint=answer.joint,
+        samples=answer.samples,
+        effective_samples=answer.effective_samples,
+        notes=tuple(answer.notes),
+        _find_contributions=lambda: answer.contributions or total_effects(situation, explained, seed),
+    )
+
+
+def _find(network: FunctionNetwork, names: Names | None) -> list[str]:
+    several = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return list(dict.fromkeys(network.node(name).name for name in several))
+
+
+def _linear_form(situation: Situation) -> LinearForm | None:
+    return LinearForm.of(situation.network) if situation.network and gaussian.suits(situation.findings) else None
+
+
+def _answer(situation: Situation, request: Request, method: str, sampler: Sampler, explained: Sequence[str]) -> Answer:
+    network, options = situation.network, sampler.options
+    limits = {"time_limit": options.time_limit, "memory": options.memory, "seed": options.seed}
+    if method == "conditioning" or not network.noisy:
+        return discrete.by_conditioning(situation, request)
+    if method == "junction-tree":
+        return discrete.by_tables(situation, request, method, limits)
+    if method == "auto" and network.is_finite:
+        return _finite_answer(situation, request, sampler, limits)
+    if method != "sampling" and (form := _linear_form(situation)):
+        return gaussian.in_closed_form(form, situation, request, explained)
+    if method == "linear-gaussian":
+        raise InputError("that method needs affine functions, Gaussian noise, and findings that are values or readings")
+    return sampler.answer(situation)
+
+
+def _has_tables(network: FunctionNetwork) -> bool:
+    """Tables may be too large, or hold a row that fails but cannot occur. Other methods meet only real failures."""
+    try:
+        return network.is_finite and bool(network.tabulation)
+    except ModelError:
+        return False
+
+
+def _finite_answer(situation: Situation, request: Request, sampler: Sampler, limits: dict[str, Any]) -> Answer:
+    settings = discrete.setting_count(situation.network)
+    tabulated = settings > _FEW_SETTINGS and _has_tables(situation.network)
+    if tabulated and not (request.joint and settings < math.inf):
+        with suppress(NoAnswerError, InputError):  # too wide, or the cluster has too many states
+            return discrete.by_tables(situation, request, "junction-tree", limits)
+    if settings < math.inf:
+        return discrete.by_conditioning(situation, request)
+    try:
+        return sampler.answer(situation)
+    except NoAnswerError:
+        if not tabulated:
+            raise
+    return discrete.by_tables(situation, request, "auto", limits)
+
+
+def explain(
+    network: Network,
+    findings: Findings = None,
+    *,
+    time_limit: float | None = None,
+    memory: int | str | None = None,
+    seed: int = 0,
+) -> Setting:
+    """The values of all nodes that together have the greatest probability or density, given the findings.
+
+    The answer is proved for linear-Gaussian networks, and for finite ones as by `hornbeam.explain`. Otherwise it is
+    the best of several local optimisations.
+    """
+    budget = Options(time_limit, None, memory, 1, seed).new_budget()
+    situation = Situation.of(original := of_functions(network), findings)
+    network, cases, proved = situation.network, dict[str, Array](), True
+    if discrete.setting_count(network) > _FEW_SETTINGS and _has_tables(network):
+        given = discrete.ordinary_findings(situation)
+        best = ordinary.explain(network, given, time_limit=time_limit, memory=memory, seed=seed)
+        method, proved = best.method, best.status == "optimal"
+        for name, state in best.assignment.items():
+            cases[name] = network.tabulation.domains[name][[network.states(name).index(state)]]
+    elif discrete.setting_count(network) < math.inf:
+        method, settings = "conditioning", discrete.Settings(situation)
+        row = int(settings.weights.argmax())
+        cases = {node.name: values[[row]] for node, values in settings.sweep()}
+    elif form := _linear_form(situation):
+        method, means = "linear-gaussian", gaussian.Posterior(form, situation.findings).means
+        cases = {name: means[places].reshape(1, *form.shapes[name]) for name, places in form.places.items()}
+    else:
+        method, proved, simulation = "optimisation", False, Simulation(situation)
+        cases = {node.name: values for node, values in simulation.sweep(densest_scores(simulation, seed, budget), 1)}
+    values = {part: case.item() for name in original.names for part, case in parts_of(name, cases[name]).items()}
+    return Setting("optimal" if proved else "best-found", values, method, budget.elapsed)

@@ -1,0 +1,140 @@
+"""Means, standard deviations, shortest coverage intervals and joint distributions, from values with weights."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hornbeam.functions.values import Array, has_labels, label_of, states_among
+from hornbeam.results.propagation import Histogram, Joint, Marginal, Shares
+
+_FEW_VALUES, _MOST_LISTED = 64, 4096
+_BINS = 60
+_LEAST_TO_SMOOTH = 50
+
+
+@dataclass(frozen=True)
+class Request:
+    shown: frozenset[str]  # nodes
+    joint: tuple[str, ...]
+    coverage: float
+
+
+@dataclass
+class Answer:
+    """What a method finds. `marginals` has an entry for each component of each node that is shown."""
+
+    method: str
+    exact: bool
+    marginals: dict[str, dict[str, Marginal]]
+    joint: Joint | None = None
+    samples: int | None = None
+    effective_samples: float | None = None
+    notes: list[str] = field(default_factory=list)
+    contributions: Shares | None = None
+
+
+def of_states(domain: Array, probabilities: Array, coverage: float) -> Marginal:
+    listed = None
+    if len(domain) <= _MOST_LISTED or has_labels(domain):
+        listed = dict(zip(map(label_of, domain.tolist()), probabilities.tolist(), strict=True))
+    if has_labels(domain):
+        return Marginal(None, None, None, listed)
+    if len(domain) == 1:
+        return Marginal(domain.item(), 0.0, (domain.item(), domain.item()), listed)
+    mean, order = float(domain @ probabilities), np.argsort(domain)
+    values, below = domain[order], np.append(0, np.cumsum(probabilities[order]))
+    stops = np.searchsorted(below, below[:-1] + coverage * below[-1] * (1 - 1e-12))
+    firsts = np.flatnonzero(stops < len(below))
+    lasts = np.maximum(stops[firsts] - 1, firsts)
+    best = np.lexsort((below[firsts] - below[lasts + 1], values[lasts] - values[firsts]))[0]
+    interval = values.item(firsts[best]), values.item(lasts[best])
+    histogram = None if listed else Histogram(values[0], values[-1], np.histogram(domain, _BINS, weights=probabilities)[0])
+    return Marginal(mean, math.sqrt((domain - mean) ** 2 @ probabilities), interval, listed, histogram=histogram)
+
+
+def of_cases(values: Array, weights: Array, coverage: float, domain: Array | None = None) -> Marginal:
+    """Weights sum to 1. Values of the domain that never occur are listed too."""
+    if len(values) == 1 and domain is None:
+        return of_states(values, weights, coverage)
+    if domain is not None:
+        values, weights = np.append(values, domain), np.append(weights, np.zeros(len(domain)))
+    found, places = states_among(values)
+    return of_states(found, np.bincount(places, weights), coverage)
+
+
+def of_samples(values: Array, weights: Array | None, replicates: int, coverage: float) -> Marginal:
+    """The samples are `replicates` independent runs, one after another, whose differences give the errors."""
+    count = len(values)
+    if has_labels(values):
+        return of_cases(values, np.full(count, 1 / count) if weights is None else weights, coverage)
+    if weights is None:
+        ordered = np.sort(values)
+    else:
+        order = np.argsort(values)
+        below = np.cumsum(weights[order])
+        ordered = values[order[np.searchsorted(below, (np.arange(count) + 0.5) * (below[-1] / count))]]
+    middle = ordered.item(count // 2)
+    unit = max(ordered.item(-1) - middle, middle - ordered.item(0)) or 1.0  # squares of the values might overflow
+    offsets = ((values - middle) / unit).reshape(replicates, -1)
+    weighted = offsets / count if weights is None else offsets * weights.reshape(replicates, -1)
+    masses = 1 / replicates if weights is None else weights.reshape(replicates, -1).sum(axis=1)
+    firsts, seconds = weighted.sum(axis=1), np.vecdot(weighted, offsets)
+    shift = float(firsts.sum())
+    seconds += shift * (shift * masses - 2 * firsts)
+    variance = max(float(seconds.sum()), 0.0)
+    std, factor = math.sqrt(variance), unit * math.sqrt(replicates / (replicates - 1))
+    mean_error = factor * math.hypot(*(firsts - shift * masses))
+    std_error = factor * math.hypot(*(seconds - variance * masses)) / (2 * std or 1)
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < min(_FEW_VALUES, count // 16):
+        kept = slice(None) if weights is None else weights > 0
+        found = of_cases(values[kept], np.full(count, 1 / count) if weights is None else weights[kept], coverage)
+        return replace(found, mean_error=mean_error, std_error=std_error)
+    interval = _shortest_interval(ordered, coverage)
+    return Marginal(middle + unit * shift, unit * std, interval, None, mean_error, std_error, _histogram(ordered))
+
+
+def _shortest_interval(ordered: Array, coverage: float) -> tuple[float, float]:
+    """The width hardly changes near its least, so noise would decide the place. A cubic fit finds it instead."""
+    span = min(math.ceil(coverage * len(ordered)), len(ordered) - 1)
+    widths = ordered[span:] - ordered[: len(ordered) - span]
+    best = int(widths.argmin())
+    if (reach := 2 * min(best, len(widths) - 1 - best) // 3) >= _LEAST_TO_SMOOTH:
+        powers = np.vander(np.linspace(-1, 1, 2 * reach + 1), 4)
+        excess = widths[best - reach : best + reach + 1] - widths[best]
+        smooth = best - reach + int((powers @ np.linalg.solve(powers.T @ powers, excess @ powers)).argmin())
+        if widths[smooth] <= widths[best] * (1 + len(ordered) ** -0.5):
+            best = smooth
+    return ordered.item(best), ordered.item(best + span)
+
+
+def _histogram(ordered: Array) -> Histogram:
+    low, high = ordered.item(len(ordered) // 1000), ordered.item(-1 - len(ordered) // 1000)
+    below = np.searchsorted(ordered, low + (high - low) / _BINS * np.arange(_BINS + 1))
+    return Histogram(low, high, (below[1:] - below[:-1]) / len(ordered))
+
+
+def joint_of_cases(columns: Mapping[str, Array], weights: Array, *, sampled: bool) -> Joint:
+    columns, weights = {name: values[weights > 0] for name, values in columns.items()}, weights[weights > 0]
+    covariance = probabilities = None
+    if not any(map(has_labels, columns.values())):
+        covariance = np.atleast_2d(np.cov(list(columns.values()), aweights=weights, ddof=0))
+    if not sampled or all(len(np.unique(values)) <= _FEW_VALUES for values in columns.values()):
+        domains, places = zip(*map(states_among, columns.values()), strict=True)
+        combinations, which = np.unique(np.transpose(places), axis=0, return_inverse=True)
+        labels = [map(label_of, domain[place].tolist()) for domain, place in zip(domains, combinations.T, strict=True)]
+        probabilities = dict(zip(zip(*labels, strict=True), np.bincount(which.ravel(), weights).tolist(), strict=True))
+    return Joint(tuple(columns), covariance, probabilities, *((columns, weights) if sampled else ()))
+
+
+def normalised(log_weights: Array) -> Array:
+    """Weights that sum to 1, or all zeros."""
+    if log_weights.max() == -np.inf:
+        return np.zeros(len(log_weights))
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
+def largest_first(shares: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(((name, share) for name, share in shares.items() if share > 1e-12), key=lambda pair: -pair[1]))

@@ -1,0 +1,152 @@
+"""Weights samples by the findings, and moves the samples to where the weight is.
+
+The proposal is a normal distribution over the scores, mixed with the prior so that no weight is large. It is fitted
+in stages, each of which raises the likelihood to the highest power that leaves enough effective samples.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hornbeam.functions.findings import Between, Exactly, Finding
+from hornbeam.functions.nodes import Function
+from hornbeam.functions.simulation import REPLICATES, Simulation, SobolScores
+from hornbeam.functions.summaries import normalised
+from hornbeam.functions.values import Array, has_labels
+from hornbeam.solvers.driver import Budget
+
+_PRIOR_SHARE, _WIDENING = 1 / 8, 1.2
+_MOST_STAGES, _MOST_FITTED_AXES = 40, 512
+_STAGE_SHARE = 0.02  # of the samples, that a stage keeps effective
+_NARROWING, _NARROWEST, _NARROWING_SHARE = 2.0, 1e-5, 0.004
+_STEEP = 1e12
+
+
+def effective_count(weights: Array) -> float:
+    """Kish's effective sample size, of weights that sum to 1."""
+    return 1 / float(weights @ weights) if weights.any() else 0.0
+
+
+@dataclass
+class Fit:
+    """How each case fits the findings."""
+
+    smooth: Array  # ln likelihood, leaving out what `slack` and `misses` cover
+    slack: Array  # columns that must be at least 0
+    misses: Array  # columns that must be 0: one for each exact finding on a continuous value, in units of its spread
+    log_prior: Array  # ln density of the random nodes that are not observed, where it is asked for
+
+    def log_likelihood(self, width: float) -> Array:
+        return np.where((self.slack >= 0).all(axis=1), self._near(width), -np.inf)
+
+    def guide(self, width: float) -> Array:
+        """Like the likelihood, but finite outside a range, so that a low power of it leads there."""
+        return self._near(width) - _STEEP * (np.minimum(self.slack, 0) ** 2).sum(axis=1)
+
+    def _near(self, width: float) -> Array:
+        return self.smooth - 0.5 * ((self.misses / width) ** 2).sum(axis=1)
+
+
+class Weigher:
+    def __init__(self, simulation: Simulation, count: int, seed: int) -> None:
+        """Stages have `count` samples."""
+        self.simulation, self._count, self._seed = simulation, count, seed
+        axes = simulation.axis_count
+        self.width = 1.0  # of the normal kernel that stands in for an exact continuous finding
+        self._proposal: tuple[Array, Array, Array] | None = None  # mean, principal axes, standard deviations
+        self.spreads: dict[Finding, float] = {}
+        self.pinned: list[Finding] = []
+        for node, values in simulation.sweep(SobolScores(axes, count, seed), count):
+            for finding in simulation.situation.by_node.get(node.name, []):
+                met = finding.log_likelihood(values).max() > -np.inf
+                if isinstance(finding.condition, Exactly | Between) and not has_labels(part := finding.select(values)):
+                    low, high = np.quantile(part, [0.16, 0.84])
+                    self.spreads[finding] = float((high - low) / 2 or part.std() or 1)
+                    if isinstance(finding.condition, Exactly) and not met and len(np.unique(part)) > count // 16:
+                        self.pinned.append(finding)
+
+    def fit(self, scores: Array, *, with_prior: bool = False) -> Fit:
+        count, situation = scores.shape[1], self.simulation.situation
+        smooth, log_prior = np.zeros(count), np.zeros(count)
+        slack, misses = [np.zeros((count, 0))], [np.zeros((count, 0))]
+
+        def watch(node: Function, values: Array, centre: Array) -> None:
+            assert node.noise
+            if node.name in self.simulation.held:
+                slack.append(node.noise.slack(values, centre))
+                inside = (slack[-1] >= 0).all(axis=1)
+                np.add(smooth, np.where(inside, node.noise.log_density(values, centre), 0), out=smooth)
+            elif with_prior and node.noise.has_density:
+                np.add(log_prior, node.noise.log_density(values, centre), out=log_prior)
+            elif with_prior:  # a singular normal has a density along the directions in which it varies
+                np.subtract(log_prior, 0.5 * (scores[self.simulation.axes[node.name]] ** 2).sum(axis=0), out=log_prior)
+
+        for node, values in self.simulation.sweep(scores, count, watch):
+            for finding in situation.by_node.get(node.name, []):
+                condition, part = finding.condition, finding.select(values)
+                if isinstance(condition, Between):
+                    ends = [sign * (part - end) for sign, end in ((1, condition.low), (-1, condition.high))]
+                    slack += [end / self.spreads[finding] for end in ends if np.isfinite(end[0])]
+                elif isinstance(condition, Exactly) and finding in self.pinned:
+                    misses.append((part - float(condition.value)) / self.spreads[finding])
+                else:
+                    smooth += finding.log_likelihood(values)
+        return Fit(smooth, np.column_stack(slack), np.column_stack(misses), log_prior)
+
+    def propose(self, count: int, seed: int) -> tuple[Array, Array]:
+        """Scores, and ln of their prior density over the proposal's."""
+        axes = self.simulation.axis_count
+        scores = SobolScores(axes, count, seed)[0:axes]
+        if self._proposal is None:
+            return scores, np.zeros(count)
+        mean, directions, stds = self._proposal
+        length = count // REPLICATES
+        moved = np.arange(count) % length >= (from_prior := math.ceil(_PRIOR_SHARE * length))
+        scores = np.where(moved, mean + directions @ (stds * scores), scores)
+        fitted = -0.5 * ((directions.T @ (scores - mean) / stds) ** 2 - scores**2).sum(axis=0) - np.log(stds).sum()
+        return scores, -np.logaddexp(math.log(from_prior / length), math.log1p(-from_prior / length) + fitted)
+
+    def adapt(self, budget: Budget) -> None:
+        axes, settled = self.simulation.axis_count, False
+        for stage in range(1, _MOST_STAGES):
+            scores, log_ratio = self.propose(self._count, self._seed + stage)
+            fit = self.fit(scores)
+            share = effective_count(normalised(log_ratio + fit.log_likelihood(self.width))) / self._count
+            narrowed = False
+            while self.pinned and self.width > _NARROWEST:
+                narrower = normalised(log_ratio + fit.log_likelihood(self.width / _NARROWING))
+                if effective_count(narrower) < _NARROWING_SHARE * self._count:
+                    break
+                self.width, narrowed = self.width / _NARROWING, True
+            if not narrowed and (share > 0.3 or (settled and share > _NARROWING_SHARE)):
+                return
+            if not 0 < axes <= _MOST_FITTED_AXES or budget.exhausted:
+                return
+            weights, settled = self._tempered(log_ratio, fit.guide(self.width))
+            if effective_count(weights) >= 8:
+                self._fit_proposal(scores, weights)
+            elif stage > 2:
+                return
+            settled |= share > _NARROWING_SHARE and stage > 8
+
+    def _tempered(self, log_ratio: Array, guide: Array) -> tuple[Array, bool]:
+        """Weights under the highest power of the likelihood that keeps enough samples, and whether that is 1."""
+        guide = guide - max(guide.max(), -1e300)
+        enough = min(_STAGE_SHARE * self._count, effective_count(normalised(log_ratio + 1e-30 * guide)) / 4)
+        if effective_count(weights := normalised(log_ratio + guide)) >= enough:
+            return weights, True
+        low, high = -70.0, 0.0
+        for _ in range(12):
+            middle = (low + high) / 2
+            keeps = effective_count(normalised(log_ratio + math.exp(middle) * guide)) >= enough
+            low, high = (middle, high) if keeps else (low, middle)
+        return normalised(log_ratio + math.exp(low) * guide), False
+
+    def _fit_proposal(self, scores: Array, weights: Array) -> None:
+        mean = (scores @ weights)[:, None]
+        variances, directions = np.linalg.eigh((scores - mean) * weights @ (scores - mean).T)
+        stds = np.sqrt(np.maximum(variances, 1e-24))
+        # Where the fit differs from the prior by no more than chance would make it, keep the prior's spread.
+        by_chance = np.abs(stds - 1) < min(1.2 * math.sqrt(len(scores) / effective_count(weights)), 0.7)
+        self._proposal = mean, directions, np.where(by_chance, 1, _WIDENING * stds)[:, None]
