@@ -1,6 +1,5 @@
 """Files of findings: a JSON object, or UAI evidence."""
 
-import json
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,22 +24,20 @@ def load_evidence(path: str | PathLike[str], network: Network) -> list[tuple[str
     source = Source.read(Path(path)).with_plain_spaces()
     if format_suffix(source.path) != ".json" and not source.text.lstrip().startswith(b"{"):
         return uai.read_evidence(source, network.variables)
-    try:
-        # Numbers stay as they are written, because a number is a label.
-        content = json.loads(source.text.decode(), object_pairs_hook=_Object, parse_float=str, parse_int=str)
-    except json.JSONDecodeError as error:
-        at = len(error.doc[: error.pos].encode())
-        raise source.error(at, f"not valid JSON at {source.token(at)}: {error.msg}") from None
-    except RecursionError:
-        raise InputError(f"{path}: the JSON is nested too deeply") from None
-    if not isinstance(content, _Object):
-        raise InputError(f'{path}: JSON evidence is an object of name to state, such as {{"Rain": "yes"}}')
-    findings = [(name, value) for name, value in content.pairs if value is not None]
+    findings = read_json_findings(source)
     try:
         evidence_for(network, findings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return findings
+
+
+def read_json_findings(source: Source) -> list[tuple[str, Any]]:
+    # Numbers stay as they are written, because a number is a label.
+    content = source.json(object_pairs_hook=_Object, parse_float=str, parse_int=str)
+    if not isinstance(content, _Object):
+        raise InputError(f'{source.path}: JSON evidence is an object of name to state, such as {{"Rain": "yes"}}')
+    return [(name, value) for name, value in content.pairs if value is not None]
 
 
 def load_query(path: str | PathLike[str], network: Network) -> list[str]:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import lzma
 import re
 import zlib
@@ -78,6 +79,18 @@ class Source:
         if self.text.isascii() or _NO_BREAK_SPACE not in self.text:
             return self
         return Source(self.path, _QUOTED_OR_NO_BREAK.sub(lambda found: found[1] or b" ", self.text))
+
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n?|\n", self.text.decode())
+
+    def json(self, **hooks: Any) -> Any:
+        try:
+            return json.loads(self.with_plain_spaces().text.decode(), **hooks)
+        except json.JSONDecodeError as error:
+            source, at = Source(self.path, error.doc.encode()), len(error.doc[: error.pos].encode())
+            raise source.error(at, f"not valid JSON at {source.token(at)}: {error.msg}") from None
+        except RecursionError:
+            raise InputError(f"{self.path}: the JSON is nested too deeply") from None
 
     def token(self, at: int) -> str:
         """What stands at this place, for a message."""

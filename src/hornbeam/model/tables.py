@@ -94,9 +94,12 @@ def refuse_cycles(variables: Variables, parents: Sequence[Sequence[int]]) -> Non
     try:
         TopologicalSorter(dict(enumerate(parents))).prepare()
     except CycleError as error:
-        names = [variables.names[variable] for variable in error.args[1]]
-        shown = names if len(names) <= 30 else [*names[:15], "...", *names[-15:]]
-        raise ModelError(f"the arcs form a cycle: {' -> '.join(shown)}", names[0]) from None
+        raise cycle_error([variables.names[variable] for variable in error.args[1]]) from None
+
+
+def cycle_error(names: Sequence[str]) -> ModelError:
+    shown = names if len(names) <= 30 else [*names[:15], "...", *names[-15:]]
+    return ModelError(f"the arcs form a cycle: {' -> '.join(shown)}", names[0])
 
 
 def _rescale_rows(variables: Variables, families: Sequence[Family], entries: Floats, table_start: Ints) -> None:
