@@ -1,5 +1,8 @@
 """Hornbeam finds the most probable explanation of evidence in a Bayesian network, and says how good it is."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from hornbeam import recurrent
 from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
 from hornbeam.formats import load, save
@@ -29,6 +32,19 @@ from hornbeam.warming import warm
 
 Network._repr_html_ = draw_network  # set here, since the model imports nothing from above
 
+if TYPE_CHECKING:
+    from hornbeam import functions
+    from hornbeam.functions import propagate
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Networks of functions are imported on first use."""
+        if name not in ("functions", "propagate"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        functions = import_module("hornbeam.functions")
+        return functions if name == "functions" else functions.propagate
+
+
 __all__ = [
     "BeliefsResult",
     "Deterministic",
@@ -57,11 +73,13 @@ __all__ = [
     "filter_beliefs",
     "from_pgmpy",
     "from_pyagrum",
+    "functions",
     "info",
     "load",
     "load_evidence",
     "markov_blanket",
     "previous",
+    "propagate",
     "recurrent",
     "report",
     "sample",

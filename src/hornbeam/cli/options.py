@@ -15,6 +15,7 @@ from hornbeam.model.network import Network
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _STEPS = "hornbeam.steps"
+_FAULTS = "hornbeam.faults"
 
 
 def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -46,9 +47,19 @@ steps_option = click.option(
     help="Unroll a dynamic model, whose variables are then Name@0, Name@1, ...",
 )
 
+faults_option = click.option(
+    "--faults",
+    type=float,
+    metavar="P",
+    expose_value=False,
+    callback=lambda context, _, probability: context.meta.update({_FAULTS: probability}),
+    help="Let each gate of a circuit flip its output with this probability; see NAME.fault.",
+)
+
 model_and_findings = _all_of(
     click.argument("model"),
     steps_option,
+    faults_option,
     click.option(
         "-e",
         "--finding",
@@ -108,6 +119,10 @@ def unrolled(network: Network) -> Network:
 def read_inputs(model: str, findings: Sequence[str], evidence: Sequence[str]) -> tuple[Network, list[Any]]:
     """The network and all its findings, from what `model_and_findings` collects."""
     network = unrolled(load(model))
+    if (probability := click.get_current_context().meta.get(_FAULTS)) is not None:
+        from hornbeam.functions import with_faults
+
+        network = with_faults(network, probability)
     if isinstance(network, DynamicNetwork):
         note(f"{network.name} is dynamic, and this is its first step only; --steps N gives more")
     return network, [*(finding for path in evidence for finding in load_evidence(path, network)), *findings]

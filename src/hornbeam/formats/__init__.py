@@ -25,6 +25,9 @@ FORMATS: dict[str, ModuleType | str] = {
     ".xdsl": "xdsl",
     **dict.fromkeys([".dne", ".dnet"], "dne"),
     ".dsc": "dsc",
+    ".bench": "bench",
+    ".toml": "toml",
+    ".json": "gaussian_json",
 }
 WRITTEN = (".bif", ".uai", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl")
 _CLOSED_FORMATS = {".neta": "Netica as .dne", ".hkb": "Hugin as .net", ".dsl": "GeNIe as .xdsl"}
