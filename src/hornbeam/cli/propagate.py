@@ -16,6 +16,8 @@ from hornbeam.results.propagation import PROPAGATION_METHODS
 
 @click.command("propagate")
 @click.argument("model")
+@options.steps_option
+@options.faults_option
 @click.option(
     "-e",
     "--finding",
@@ -52,7 +54,9 @@ def command(
     given: list[Any] = [*(pair for path in evidence for pair in read_json_findings(Source.read(Path(path)))), *findings]
     if explain:
         if plot or settings["of"] or settings["joint"] or settings["method"] != "auto":
-            raise InputError("--explain gives one value for every node, so it takes no --plot, --of, --joint or --method")
+            raise InputError(
+                "--explain gives one value for every node, so it takes no --plot, --of, --joint or --method"
+            )
         show(functions.explain(network, given, **{key: settings[key] for key in ("time_limit", "memory", "seed")}))
         return
     result = functions.propagate(network, given, **settings)

@@ -17,7 +17,7 @@ _OBJECT_KEY = re.compile(r'"([^"]*)"\s*:\s*\{')
 
 
 def read_model(source: Source) -> FunctionNetwork:
-    content = source.json(object_pairs_hook=lambda pairs: _without_repeats(source, pairs))
+    content = source.json(parse_int=float, object_pairs_hook=lambda pairs: _without_repeats(source, pairs))
     if not isinstance(content, dict) or not isinstance(content.get("cpds"), dict) or not content["cpds"]:
         raise source.error(0, 'a model in JSON is a linear-Gaussian network: an object with "nodes", "arcs" and "cpds"')
     lines = {key: number for number, line in enumerate(source.lines(), 1) for key in _OBJECT_KEY.findall(line)}

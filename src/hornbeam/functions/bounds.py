@@ -30,7 +30,9 @@ def error_bound(network: FunctionNetwork, inputs: Mapping[str, Any] | None = Non
         if any(errors):
             given = node.lipschitz
             constants = _slopes(node, centres, errors) if given is None else np.broadcast_to(given, len(errors))
-            inherited = sum(float(constant) * e for constant, e in zip(constants, errors, strict=True) if constant and e)
+            inherited = sum(
+                float(constant) * e for constant, e in zip(constants, errors, strict=True) if constant and e
+            )
         bounds[node.name] = math.hypot(node.noise.rms(values.size) if node.noise else 0, inherited)
     return {name: bounds[name] for name in network.names}
 

@@ -120,7 +120,9 @@ class LinearForm:
         reach, centres, spreads = -NormalDist().inv_cdf((1 - request.coverage) / 2), means.tolist(), stds.tolist()
         return {
             name: {
-                part: Marginal(centres[v], spreads[v], (centres[v] - reach * spreads[v], centres[v] + reach * spreads[v]))
+                part: Marginal(
+                    centres[v], spreads[v], (centres[v] - reach * spreads[v], centres[v] + reach * spreads[v])
+                )
                 for part, v in self.parts(name)
             }
             for name in request.shown

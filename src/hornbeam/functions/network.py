@@ -28,7 +28,14 @@ class FunctionNetwork(Network):
     `outputs` are the nodes of most interest: by default, those without children.
     """
 
-    def __init__(self, nodes: Iterable[Function], name: str = "functions", *, below: Network | None = None, outputs: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        nodes: Iterable[Function],
+        name: str = "functions",
+        *,
+        below: Network | None = None,
+        outputs: Sequence[str] = (),
+    ) -> None:
         self.name, self.directed = name, True
         self.nodes: dict[str, Function] = {}
         for node in (*(() if below is None else nodes_of(below)), *nodes):

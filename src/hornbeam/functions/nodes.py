@@ -119,7 +119,9 @@ class Linear:
 
     def __call__(self, *parents: Array) -> Any:
         pairs = zip(self.weights, parents, strict=True)
-        return sum((value @ weight.T if weight.ndim == 2 else value * weight for weight, value in pairs), self.intercept)
+        return sum(
+            (value @ weight.T if weight.ndim == 2 else value * weight for weight, value in pairs), self.intercept
+        )
 
 
 def _frozen(distribution: Any) -> Any:

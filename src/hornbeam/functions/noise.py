@@ -21,7 +21,7 @@ _ROUNDING = 1e-12
 
 def _total(terms: Array) -> Array:
     """Over a vector's components."""
-    return terms.reshape(len(terms), -1).sum(axis=1)  # type: ignore[no-any-return]
+    return terms.reshape(len(terms), -1).sum(axis=1)
 
 
 def _scale(content: ArrayLike, what: str, most_axes: int = 1) -> Array:
@@ -102,7 +102,7 @@ class Gaussian(Noise):
 
     def draw(self, centre: Array, scores: Array) -> Array:
         noise: Array = scores @ self._root.T if self._root.ndim == 2 else scores * self._root
-        return centre + noise.reshape(centre.shape)  # type: ignore[no-any-return]
+        return centre + noise.reshape(centre.shape)
 
     def log_density(self, value: Array, centre: Array) -> Array:
         root = self.root(self.width(centre))
@@ -183,9 +183,9 @@ class Categorical(Noise):
     def draw(self, centre: Array, scores: Array) -> Array:
         if not centre.strides[0]:  # one row serves every case
             below = np.cumsum(centre[0])
-            return self.values[np.searchsorted(scipy.special.ndtri(below[:-1] / below[-1]), scores[:, 0])]  # type: ignore[no-any-return]
+            return self.values[np.searchsorted(scipy.special.ndtri(below[:-1] / below[-1]), scores[:, 0])]
         below = np.cumsum(centre, axis=1)
-        return self.values[(below[:, :-1] < scipy.special.ndtr(scores) * below[:, -1:]).sum(axis=1)]  # type: ignore[no-any-return]
+        return self.values[(below[:, :-1] < scipy.special.ndtr(scores) * below[:, -1:]).sum(axis=1)]
 
     def log_density(self, value: Array, centre: Array) -> Array:
         places = positions_in(self.values, value)
@@ -193,7 +193,7 @@ class Categorical(Noise):
             return np.log(centre[np.arange(len(centre)), places] * (places >= 0) / centre.sum(axis=1))
 
     def without(self, centre: Array) -> Array:
-        return self.values[centre.argmax(axis=1)]  # type: ignore[no-any-return]
+        return self.values[centre.argmax(axis=1)]
 
 
 class Added(Noise):
@@ -213,7 +213,7 @@ class Added(Noise):
         _check_size(self._ends[0], centre)
 
     def draw(self, centre: Array, scores: Array) -> Array:
-        return centre + self._quantiles(scores.reshape(centre.shape))  # type: ignore[no-any-return]
+        return centre + self._quantiles(scores.reshape(centre.shape))
 
     def log_density(self, value: Array, centre: Array) -> Array:
         law = self.distribution

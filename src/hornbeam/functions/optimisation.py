@@ -56,7 +56,9 @@ def _climb(weigher: Weigher, start: Array) -> Array:
         """The values and the derivatives of the cost, of the equalities and of the inequalities."""
         fit = weigher.fit((start + moves @ shift)[:, None] + steps, with_prior=True)
         cost = np.nan_to_num(-fit.log_prior - fit.smooth, posinf=1e30, neginf=-1e30)
-        return [(row[0], np.subtract(*np.split(row[1:], 2)).T / (2 * _STEP)) for row in (cost, fit.misses, fit.slack - _MET)]
+        return [
+            (row[0], np.subtract(*np.split(row[1:], 2)).T / (2 * _STEP)) for row in (cost, fit.misses, fit.slack - _MET)
+        ]
 
     origin = np.zeros(moves.shape[1])
     try:

@@ -71,8 +71,8 @@ class Sampler:
             count = min(count * _GROWTH, most)
         if answer.effective_samples is not None and answer.effective_samples < LEAST_EFFECTIVE:
             raise NoAnswerError(
-                f"the findings leave {answer.effective_samples:.0f} effective samples of {count:,}, and an answer needs "
-                f"{LEAST_EFFECTIVE}; they may be impossible, or need more samples or a wider uncertainty"
+                f"the findings leave {answer.effective_samples:.0f} effective samples of {count:,}, and an answer "
+                f"needs {LEAST_EFFECTIVE}; they may be impossible, or need more samples or a wider uncertainty"
             )
         if unsettled := [name for name, found in marginals.items() if _relative_error(found) > _UNSETTLED]:
             answer.notes.append(

@@ -29,7 +29,7 @@ class SobolScores:
     def __init__(self, axes: int, count: int, seed: int) -> None:
         self._count, self._seed = count, seed
         rng, axes = np.random.default_rng(seed), max(min(axes, _MOST_SOBOL_AXES), 1)
-        points = scipy.stats.qmc.Sobol(axes, bits=_BITS, seed=rng).random(count // REPLICATES)
+        points = scipy.stats.qmc.Sobol(axes, bits=_BITS, rng=rng).random(count // REPLICATES)
         self._digits = np.ldexp(points.T, _BITS).astype(np.int32, order="C")
         self._shifts = rng.integers(1 << _BITS, size=(axes, REPLICATES, 1), dtype=np.int32)
 

@@ -11,7 +11,10 @@ from hornbeam.results.propagation import Histogram, Joint, Marginal, Shares
 
 _FEW_VALUES, _MOST_LISTED = 64, 4096
 _BINS = 60
-_LEAST_TO_SMOOTH = 50
+_LEAST_TO_SMOOTH = 20
+_LOG_ODDS = np.linspace(-1.5, 1.5, 1001)
+_POWERS = np.vander(_LOG_ODDS, 4)
+_FIT = np.linalg.pinv(_POWERS)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ def of_states(domain: Array, probabilities: Array, coverage: float) -> Marginal:
     lasts = np.maximum(stops[firsts] - 1, firsts)
     best = np.lexsort((below[firsts] - below[lasts + 1], values[lasts] - values[firsts]))[0]
     interval = values.item(firsts[best]), values.item(lasts[best])
-    histogram = None if listed else Histogram(values[0], values[-1], np.histogram(domain, _BINS, weights=probabilities)[0])
+    histogram = (
+        None if listed else Histogram(values[0], values[-1], np.histogram(domain, _BINS, weights=probabilities)[0])
+    )
     return Marginal(mean, math.sqrt((domain - mean) ** 2 @ probabilities), interval, listed, histogram=histogram)
 
 
@@ -100,11 +105,12 @@ def _shortest_interval(ordered: Array, coverage: float) -> tuple[float, float]:
     span = min(math.ceil(coverage * len(ordered)), len(ordered) - 1)
     widths = ordered[span:] - ordered[: len(ordered) - span]
     best = int(widths.argmin())
-    if (reach := 2 * min(best, len(widths) - 1 - best) // 3) >= _LEAST_TO_SMOOTH:
-        powers = np.vander(np.linspace(-1, 1, 2 * reach + 1), 4)
-        excess = widths[best - reach : best + reach + 1] - widths[best]
-        smooth = best - reach + int((powers @ np.linalg.solve(powers.T @ powers, excess @ powers)).argmin())
-        if widths[smooth] <= widths[best] * (1 + len(ordered) ** -0.5):
+    if min(best, len(widths) - 1 - best) >= _LEAST_TO_SMOOTH:
+        # Against the log odds of the share left out below, the width is close to a parabola over a wide range.
+        odds = best / (len(widths) - best) * np.exp(_LOG_ODDS)
+        places = (len(widths) * odds / (1 + odds)).astype(np.int64)
+        smooth = int(places[(_POWERS @ (_FIT @ (widths[places] - widths[best]))).argmin()])
+        if widths[smooth] <= widths[best] * (1 + 2 * len(ordered) ** -0.5):
             best = smooth
     return ordered.item(best), ordered.item(best + span)
 

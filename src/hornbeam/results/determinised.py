@@ -21,7 +21,8 @@ class Determinised(Tabular):
 
     def headline(self) -> str:
         return (
-            f"{len(self.functions):,} of {len(self.network):,} tables are functions; {self.arcs_removed:,} arcs removed\n"
+            f"{len(self.functions):,} of {len(self.network):,} tables are functions; "
+            f"{self.arcs_removed:,} arcs removed\n"
             f"no prior probability has moved by more than {probability(self.error_bound)}"
         )
 
