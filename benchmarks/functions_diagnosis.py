@@ -45,15 +45,15 @@ def toulbar2(path, faulty, findings, seconds):
     if not solution:
         return f"{spent:7.3f} s  no answer"
     faults = hb.functions.faults_in(faulty.variables.assignment(solution[0]))
-    return f"{spent:7.3f} s  {len(faults):3} faults  {'best-found' if solver.Limit else 'optimal'}"
+    return f"{spent:7.3f} s  {len(faults):3} faults  {'optimal' if spent < 0.95 * seconds else 'out of time'}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--circuits", nargs="+", default=["c432", "c880", "c6288"])
-    parser.add_argument("--time", type=int, default=5, help="seconds for each solver on each case")
-    parser.add_argument("--seeds", type=int, default=1, help="cases for each number of faults")
+    parser.add_argument("--time", type=int, default=3, help="seconds for each solver on each case")
+    parser.add_argument("--seeds", type=int, default=3, help="cases for each number of faults")
     arguments = parser.parse_args()
     hb.warm()
     for name in arguments.circuits:

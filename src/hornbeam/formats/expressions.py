@@ -50,6 +50,12 @@ def _vector(values: Array) -> Array:
     return values
 
 
+def _stacked(*items: Array) -> Array:
+    if any(item.ndim > 1 for item in items):
+        raise InputError("its expression puts a vector inside a vector")
+    return np.stack(np.broadcast_arrays(*items))
+
+
 def _component(place: int, values: Array) -> Any:
     if place >= len(_vector(values)):
         raise InputError(f"its expression takes component {place} of a vector of {len(values)}, numbered from 0")
@@ -124,7 +130,7 @@ class _Builder(Transformer[Token, Steps]):
         return parts
 
     def vector(self, parts: list[list[Steps]]) -> Steps:
-        return _apply(lambda *items: np.stack(np.broadcast_arrays(*items)), *parts[0])
+        return _apply(_stacked, *parts[0])
 
     def component(self, parts: list[Any]) -> Steps:
         if not parts[1].isdigit() or len(parts[1]) > 9:

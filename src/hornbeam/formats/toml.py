@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import scipy
 
 from hornbeam.errors import InputError, ModelError
@@ -24,7 +25,7 @@ _NOISES: dict[str, tuple[Any, tuple[str, ...]]] = {
     "dirichlet": (Dirichlet, ("sigma",)),
     "categorical": (Categorical, ("values",)),
 }
-_MULTIVARIATE = {"multivariate_normal": (["mean", "cov"], []), "dirichlet": (["alpha"], [])}
+_MULTIVARIATE = {"multivariate_normal": ["mean", "cov"], "dirichlet": ["alpha"]}
 _OTHER_NAMES = {"normal": "norm", "gaussian": "norm", "rectangular": "uniform", "triangular": "triang"}
 _KEY = r"""(?:"([^"]*)"|'([^']*)'|([\w-]+))"""
 _HEADER = re.compile(rf"\s*\[\s*{_KEY}\s*(?:\.\s*{_KEY})?")
@@ -111,9 +112,9 @@ def _constant(value: Any) -> Any:
 def _distribution(entry: Mapping[str, Any]) -> Any:
     typed = str(entry["distribution"]).strip().lower()
     name, kinds = _OTHER_NAMES.get(typed, typed), (scipy.stats.rv_continuous, scipy.stats.rv_discrete)
-    family = vars(scipy.stats).get(name)
+    family: Any = vars(scipy.stats).get(name)
     if name in _MULTIVARIATE:
-        needed, optional = _MULTIVARIATE[name]
+        needed, optional = _MULTIVARIATE[name], []
     elif isinstance(family, kinds):
         needed = (family.shapes or "").replace(",", " ").split()
         optional = ["loc", "scale"] if isinstance(family, kinds[0]) else ["loc"]
@@ -123,10 +124,10 @@ def _distribution(entry: Mapping[str, Any]) -> Any:
     settings = _settings({key: entry[key] for key in entry if key != "distribution"}, needed, optional)
     parameters = {key: numbers(_constant(value), key, 1 + (key == "cov"))[()] for key, value in settings.items()}
     try:
-        frozen = family(**parameters, **({"allow_singular": True} if "cov" in parameters else {}))
+        np.broadcast(0, *parameters.values())
+        return family(**parameters, **({"allow_singular": True} if "cov" in parameters else {}))
     except (TypeError, ValueError) as error:
         raise InputError(f"these parameters do not suit {name}: {error}") from None
-    return frozen
 
 
 def _noise(entry: Any) -> Noise | Any:

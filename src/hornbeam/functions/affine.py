@@ -56,7 +56,7 @@ class Affine:
 def symbols(first: int, shape: tuple[int, ...]) -> Array:
     """New variables, numbered from `first`."""
     found = np.empty(shape, object)
-    found.flat = [Affine(0.0, {first + part: 1.0}) for part in range(found.size)]
+    found.flat[:] = [Affine(0.0, {first + part: 1.0}) for part in range(found.size)]
     return found
 
 

@@ -1,7 +1,8 @@
 """Logic gates, and faults that make a network ready for diagnosis."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from hornbeam.solvers.options import check_number
 FAULT_MODES = ("flip", "stuck")
 _WORKING, _SUFFIX = "ok", ".fault"
 # From the number of inputs that are 1, and the number of inputs.
-_GATES = {
+_GATES: dict[str, Callable[[Any, int], object]] = {
     "AND": lambda ones, count: ones == count,
     "NAND": lambda ones, count: ones < count,
     "OR": lambda ones, count: ones > 0,
@@ -35,7 +36,7 @@ def gate(name: str, kind: str, inputs: Sequence[str], *, origin: str = "") -> Fu
     rule = _GATES.get(_ONE_INPUT.get(kind, kind))
 
     def output(*parents: Array) -> object:
-        return rule and rule(sum(parents[places[parent]] for parent in inputs), len(inputs))  # type: ignore[no-untyped-call]
+        return rule and rule(sum(parents[places[parent]] for parent in inputs), len(inputs))
 
     node = Function(name, output, list(places), domain=(0, 1), vectorised=True, origin=origin)
     if rule is None:

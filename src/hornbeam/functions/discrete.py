@@ -11,6 +11,7 @@ from hornbeam.functions.findings import Situation, impossible
 from hornbeam.functions.network import FunctionNetwork
 from hornbeam.functions.nodes import Function
 from hornbeam.functions.summaries import Answer, Request, joint_of_cases, normalised, of_cases, of_states
+from hornbeam.functions.tables import require_finite
 from hornbeam.functions.values import Array, label_of, parts_of, positions_in
 from hornbeam.queries.beliefs import beliefs
 
@@ -32,12 +33,13 @@ class Settings:
 
     def __init__(self, situation: Situation) -> None:
         self._network = situation.network
+        require_finite(self._network.noisy)
         if (count := setting_count(self._network)) == math.inf:
             raise NoAnswerError("this model's sources have too many settings to go through; use the default method")
         self._count = int(count)
         self._log_prior = np.zeros(self._count)
         logs = {
-            node.name: sum(finding.log_likelihood(values) for finding in situation.by_node[node.name])
+            node.name: np.sum([found.log_likelihood(values) for found in situation.by_node[node.name]], axis=0)
             for node, values in (self.sweep() if self._network.noisy or situation.findings else ())
             if node.name in situation.by_node
         }

@@ -14,9 +14,9 @@ from hornbeam.functions.layers import layers_of
 from hornbeam.functions.nodes import Function, Input
 from hornbeam.functions.noise import Categorical
 from hornbeam.functions.tables import Tabulation, as_functions, tabulate
-from hornbeam.functions.values import Array, as_values
+from hornbeam.functions.values import Array, as_values, label_of, positions_in
 from hornbeam.model.network import Network
-from hornbeam.model.variables import Variables, nearest
+from hornbeam.model.variables import Variables, listed, nearest
 
 Realise = Callable[[Function, Array], Array]  # from a noisy node and its centre to its value
 
@@ -177,7 +177,8 @@ def of_functions(network: Network) -> FunctionNetwork:
 
 
 def _without_noise(node: Function, centre: Array) -> Array:
-    if not node.parents:
+    certain = isinstance(node.noise, Categorical) and np.count_nonzero(centre[0]) == 1
+    if not node.parents and not certain:
         raise node.error("this input is uncertain, so give it a value, or use propagate")
     return node.noise.without(centre) if node.noise else centre
 
@@ -194,4 +195,6 @@ def _input_values(node: Function, content: object) -> tuple[Array, bool]:
     if shape not in (values.shape, values.shape[1:]):
         raise node.error(f"its value has the shape {values.shape}, but one case has the shape {shape}")
     check_finite(node, values.reshape(-1))
+    if node.domain is not None and (positions_in(node.domain, values.reshape(-1)) < 0).any():
+        raise node.error(f"its values are {listed(list(map(label_of, node.domain.tolist())))}, not {content!r:.100}")
     return values, values.shape != shape

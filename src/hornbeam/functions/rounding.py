@@ -36,7 +36,7 @@ def determinise(network: Network, tolerance: float, *, keep: Names = ()) -> Dete
             changes[name] = max(lost, 0.0)
         for axis in reversed(range(len(parents))):
             if (table == table.take([0], axis)).all():
-                table, removed = table.take(0, axis), removed + 1
+                table, removed = table.take([0], axis).squeeze(axis), removed + 1
                 del parents[axis]
         possible[name] = np.asarray(table.reshape(-1, table.shape[-1]).any(axis=0))
         nodes[name] = Node(name, network.states(name), table, parents)

@@ -23,6 +23,7 @@ _FIRST_ROUND, _LAST_ROUND, _STAGE, _GROWTH = 2**16, 2**20, 2**14, 4
 _MOST_VALUES, _MOST_HELD = 2**27, 2**24  # computed in one round, and in memory at one time
 _SENSITIVITY_SAMPLES, _SENSITIVITY_VALUES = 2**12, 2**25
 _UNSETTLED = 0.05
+_WIDEST_KERNEL = 1 / 8  # of a node's spread; the bias grows as its square
 
 
 def _power_of_two_below(count: float) -> int:
@@ -116,8 +117,8 @@ def _weighted(weigher: Weigher, count: int, seed: int, answer: Answer) -> tuple[
     weights = normalised(log_ratio + fit.log_likelihood(weigher.width))
     answer.method, answer.effective_samples = "weighted-sampling", effective_count(weights)
     for finding, miss in zip(weigher.pinned, weights @ fit.misses / weigher.width, strict=True):
-        if abs(miss) > 1:
-            raise NoAnswerError(f"no values were found that reproduce the finding on {finding.name!r}")
+        if abs(miss) > 1 or weigher.width > _WIDEST_KERNEL:
+            raise NoAnswerError(f"too few values were found that reproduce the finding on {finding.name!r}")
         sigma = weigher.width * weigher.spreads[finding]
         answer.notes.append(f"{finding.name!r} has no noise, so its finding was taken as a reading +- {sigma:.2g}")
     return scores, weights

@@ -22,13 +22,18 @@ class Tabulation(NamedTuple):
     domains: dict[str, Array]  # each node's values, in the order of its states
 
 
+def require_finite(nodes: Sequence[Function]) -> None:
+    for node in nodes:
+        if node.noise and not isinstance(node.noise, Categorical):
+            raise node.error("it is continuous, and this needs finite domains; use propagate or propagate --explain")
+
+
 def tabulate(order: Sequence[Function], names: Sequence[str], name: str) -> Tabulation:
     """`order` has parents before children, and the network lists its variables as `names` does."""
+    require_finite(order)
     domains: dict[str, Array] = {}
     nodes, room = {}, MAX_TABULATED
     for node in order:
-        if node.noise and not isinstance(node.noise, Categorical):
-            raise node.error("it is continuous, and this needs finite domains; use propagate, which can also explain")
         domains[node.name], table = _table(node, [domains[parent] for parent in node.parents], room)
         nodes[node.name] = Node(node.name, list(map(label_of, domains[node.name].tolist())), table, node.parents)
         room -= table.size

@@ -21,6 +21,8 @@ _MOST_STAGES, _MOST_FITTED_AXES = 40, 512
 _STAGE_SHARE = 0.02  # of the samples, that a stage keeps effective
 _NARROWING, _NARROWEST, _NARROWING_SHARE = 2.0, 1e-5, 0.004
 _STEEP = 1e12
+_POWERS = np.geomspace(1, 1e-30, 160).tolist()
+_LEAST_SINGLES = 16  # values that occur once, in a sample that is taken to be continuous
 
 
 def effective_count(weights: Array) -> float:
@@ -63,7 +65,8 @@ class Weigher:
                 if isinstance(finding.condition, Exactly | Between) and not has_labels(part := finding.select(values)):
                     low, high = np.quantile(part, [0.16, 0.84])
                     self.spreads[finding] = float((high - low) / 2 or part.std() or 1)
-                    if isinstance(finding.condition, Exactly) and not met and len(np.unique(part)) > count // 16:
+                    singles = np.count_nonzero(np.unique_counts(part).counts == 1)
+                    if isinstance(finding.condition, Exactly) and not met and singles >= _LEAST_SINGLES:
                         self.pinned.append(finding)
 
     def fit(self, scores: Array, *, with_prior: bool = False) -> Fit:
@@ -134,14 +137,10 @@ class Weigher:
         """Weights under the highest power of the likelihood that keeps enough samples, and whether that is 1."""
         guide = guide - max(guide.max(), -1e300)
         enough = min(_STAGE_SHARE * self._count, effective_count(normalised(log_ratio + 1e-30 * guide)) / 4)
-        if effective_count(weights := normalised(log_ratio + guide)) >= enough:
-            return weights, True
-        low, high = -70.0, 0.0
-        for _ in range(12):
-            middle = (low + high) / 2
-            keeps = effective_count(normalised(log_ratio + math.exp(middle) * guide)) >= enough
-            low, high = (middle, high) if keeps else (low, middle)
-        return normalised(log_ratio + math.exp(low) * guide), False
+        for power in _POWERS:  # no bisection: the count peaks at the power that the proposal was fitted to
+            if effective_count(weights := normalised(log_ratio + power * guide)) >= enough:
+                break
+        return weights, power == 1
 
     def _fit_proposal(self, scores: Array, weights: Array) -> None:
         mean = (scores @ weights)[:, None]
