@@ -62,12 +62,13 @@ def test_plain_python_functions(function):
     assert found["x"].tolist() == [1, 2, 3]
 
 
-def test_a_batch_takes_few_calls():
+@pytest.mark.parametrize(
+    "function", [lambda v: np.column_stack([v[:, 0] * v[:, 1], v[:, 0]]), lambda v: [v[0] * v[1], v[0]]]
+)
+def test_a_batch_takes_few_calls(function):
     calls = []
-    network = FunctionNetwork(
-        [Input("v", size=2), Function("y", lambda v: calls.append(1) or v[:, 0] * v[:, 1], ["v"])]
-    )
-    assert network.run({"v": np.full((1000, 2), 3)})["y"].tolist() == [9] * 1000
+    network = FunctionNetwork([Input("v", size=2), Function("y", lambda v: calls.append(1) or function(v), ["v"])])
+    assert network.run({"v": np.full((1000, 2), 3)})["y"].tolist() == [[9, 3]] * 1000
     assert len(calls) < 10
 
 

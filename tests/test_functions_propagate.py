@@ -153,6 +153,16 @@ def test_a_variance_that_does_not_exist_is_noted():
     assert "not settled" in hb.propagate(of_normals(lambda x, y: x / y), of="f").notes[0]
 
 
+def test_an_event_that_no_sample_meets_is_noted():
+    assert "may have been missed" in hb.propagate(of_normals(lambda x, y: x + y > 12), of="f").notes[0]
+
+
+@pytest.mark.parametrize("function", [lambda x, y: 1e200 * x, lambda x, y: 1e200 * x * y])
+def test_a_variance_that_overflows_is_refused(function):
+    with pytest.raises(hb.InputError, match=r"'f'.*too large"):
+        hb.propagate(of_normals(function), joint="f")
+
+
 def test_contributions_count_interactions():
     shares = hb.propagate(of_normals(lambda x, y, z: x * y + math.sqrt(3) * z, names="xyz")).contributions["f"]
     assert shares == approx({"z": 0.75, "x": 0.25, "y": 0.25}, abs=0.02)

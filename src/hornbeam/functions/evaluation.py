@@ -110,20 +110,27 @@ def _trusted(node: Function, arguments: Sequence[Array], count: int) -> Array:
 
 
 def _tested(node: Function, arguments: Sequence[Array], count: int) -> Array | None:
-    """The whole batch at once, unless the function proves to be written for one case, like `v / v.sum()`."""
+    """The whole batch at once, unless the function proves to be written for one case, like `v / v.sum()`.
+
+    Some of those, like `[v[0] * v[1], v[2]]`, still take a batch that lies along the last axis.
+    """
+    for transposed in (False, True):
+        with suppress(Exception):
+            batch = _call(node.function, [values.T for values in arguments] if transposed else arguments)
+            batch = batch.T if transposed else batch
+            if len(batch) == count and all(_agrees(node, arguments, batch, row, transposed) for row in {0, count - 1}):
+                return batch
+    return None
+
+
+def _agrees(node: Function, arguments: Sequence[Array], batch: Array, row: int, must_run: bool) -> bool:
     try:
-        batch = _call(node.function, arguments)
-    except Exception:
-        return None
-    if batch.shape[:1] != (count,):
-        return None
-    for row in {0, count - 1}:
-        alone = batch[row]
-        with suppress(Exception):  # it is written for batches only, like `v[:, 0]`
-            alone = _call(node.function, _row(arguments, row))
-        if alone.tolist() != batch[row].tolist() and not _close(alone.ravel(), batch[row].ravel()):
-            return None
-    return batch
+        alone = _call(node.function, _row(arguments, row))
+    except Exception:  # it is written for batches only, like `v[:, 0]`, or else this case is at fault
+        return not must_run
+    if alone.shape == (1, *batch.shape[1:]) and batch.ndim > 1:  # as from `np.column_stack`
+        alone = alone[0]
+    return alone.tolist() == batch[row].tolist() or _close(alone, batch[row, ...])
 
 
 def _close(first: Array, second: Array) -> bool:

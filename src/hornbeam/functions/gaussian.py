@@ -5,7 +5,6 @@ M z, where M = (I - B)^-1 L. Findings fix some directions of z, and those are pr
 root form keeps its accuracy when a precise reading meets a vague prior.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -210,9 +209,6 @@ def in_closed_form(form: LinearForm, situation: Situation, request: Request, exp
     """`explained` names the nodes whose variance is to be shared out among the sources."""
     posterior = Posterior(form, situation.findings)
     stds = posterior.stds([variable for name in request.shown for variable in form.places[name]])
-    if not np.isfinite(stds).all():
-        name = next(name for name, places in form.places.items() if not math.isfinite(stds[places].sum()))
-        raise situation.network.nodes[name].error("its variance is too large to hold")
     answer = Answer("linear-gaussian", True, form.marginals(request, posterior.means, stds))
     if request.joint:
         names, variables = zip(*(part for name in request.joint for part in form.parts(name)), strict=True)

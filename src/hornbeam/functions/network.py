@@ -71,6 +71,15 @@ class FunctionNetwork(Network):
         """The uncertain inputs and the nodes with noise."""
         return [node for node in self.order if node.noise]
 
+    @cached_property
+    def uncertain(self) -> set[str]:
+        """The noisy nodes and all below them."""
+        names: set[str] = set()
+        for node in self.order:
+            if node.noise or not names.isdisjoint(node.parents):
+                names.add(node.name)
+        return names
+
     @property
     def is_finite(self) -> bool:
         return all(isinstance(node.noise, Categorical) for node in self.noisy)

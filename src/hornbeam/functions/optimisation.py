@@ -75,7 +75,7 @@ def _climb(weigher: Weigher, start: Array) -> Array:
                 method="SLSQP",
                 bounds=[(-_FAR, _FAR)] * len(origin),
                 constraints=constraints,
-                options={"maxiter": 200, "ftol": 1e-12},
+                options={"maxiter": 80, "ftol": 1e-10},
             )
     except ModelError:  # the search left the region where the functions are defined
         return start

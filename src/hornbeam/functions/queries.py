@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from hornbeam.errors import InputError, ModelError, NoAnswerError
 from hornbeam.functions import discrete, gaussian
 from hornbeam.functions.feed_forward import feed_forward
@@ -18,6 +20,7 @@ from hornbeam.functions.summaries import Answer, Request
 from hornbeam.functions.values import Array, parts_of
 from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
+from hornbeam.model.variables import listed
 from hornbeam.queries import explain as ordinary
 from hornbeam.queries.common import Names, check_method
 from hornbeam.results.propagation import PROPAGATION_METHODS, PropagateResult, Setting
@@ -66,10 +69,12 @@ def propagate(
     request = Request(frozenset(shown), tuple(cluster), coverage)
     sampler = Sampler(request, samples, precision, options, budget)
     explained = [] if situation.findings else network.outputs if of is None else shown
-    if method == "feed-forward":
-        answer, explained = feed_forward(situation, request, cutset, sampler), []
-    else:
-        answer = _answer(situation, request, method, sampler, explained)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if method == "feed-forward":
+            answer, explained = feed_forward(situation, request, cutset, sampler), []
+        else:
+            answer = _answer(situation, request, method, sampler, explained)
+    _refuse_overflow(network, answer)
     return PropagateResult(
         status="exact" if answer.exact else "approximate",
         nodes={part: found for name in shown for part, found in answer.marginals[name].items()},
@@ -82,6 +87,14 @@ def propagate(
         notes=tuple(answer.notes),
         _find_contributions=lambda: answer.contributions or total_effects(situation, explained, seed),
     )
+
+
+def _refuse_overflow(network: FunctionNetwork, answer: Answer) -> None:
+    for name, parts in answer.marginals.items():
+        if not all(math.isfinite(found.std or 0) for found in parts.values()):
+            raise network.nodes[name].error("its variance is too large to hold")
+    if answer.joint and answer.joint.covariance is not None and not np.isfinite(answer.joint.covariance).all():
+        raise InputError(f"the covariance of {listed(answer.joint.names)} is too large to hold")
 
 
 def _find(network: FunctionNetwork, names: Names | None) -> list[str]:

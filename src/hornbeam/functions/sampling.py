@@ -7,9 +7,17 @@ from functools import partial
 import numpy as np
 
 from hornbeam.errors import NoAnswerError
-from hornbeam.functions.findings import Situation
+from hornbeam.functions.findings import Exactly, Situation
 from hornbeam.functions.simulation import REPLICATES, Scores, Simulation, SobolScores
-from hornbeam.functions.summaries import Answer, Request, joint_of_cases, largest_first, normalised, of_samples
+from hornbeam.functions.summaries import (
+    Answer,
+    Request,
+    joint_of_cases,
+    largest_first,
+    normalised,
+    of_cases,
+    of_samples,
+)
 from hornbeam.functions.values import Array, has_labels, parts_of
 from hornbeam.functions.weighting import Weigher, effective_count
 from hornbeam.model.variables import listed
@@ -65,16 +73,21 @@ class Sampler:
             marginals = {name: found for parts in answer.marginals.values() for name, found in parts.items()}
             error = max(map(_relative_error, marginals.values()), default=0.0)
             enough = answer.effective_samples is None or answer.effective_samples >= 10 * LEAST_EFFECTIVE
+            varying = [parts for name, parts in answer.marginals.items() if name in situation.network.uncertain]
+            stuck = [] if weigher else [name for parts in varying for name, found in parts.items() if found.std == 0]
             next_ends = self.budget.elapsed + _GROWTH * (self.budget.elapsed - started)
             out_of_time = self.options.time_limit is not None and next_ends > self.budget.seconds
-            if (error <= self.precision and enough) or count >= most or out_of_time:
+            if (error <= self.precision and enough and not stuck) or count >= most or out_of_time:
                 break
             count = min(count * _GROWTH, most)
         if answer.effective_samples is not None and answer.effective_samples < LEAST_EFFECTIVE:
             raise NoAnswerError(
                 f"the findings leave {answer.effective_samples:.0f} effective samples of {count:,}, and an answer "
-                f"needs {LEAST_EFFECTIVE}; they may be impossible, or need more samples or a wider uncertainty"
+                f"needs {LEAST_EFFECTIVE}; they may be impossible, or need more samples "
+                "(a very precise reading is best given as an exact value)"
             )
+        if stuck:
+            answer.notes.append(f"every sample of {listed(stuck)} is the same, but rarer values may have been missed")
         if unsettled := [name for name, found in marginals.items() if _relative_error(found) > _UNSETTLED]:
             answer.notes.append(
                 f"the mean and std of {listed(unsettled)} have not settled: rare values rule them, or they do not exist"
@@ -103,6 +116,11 @@ class Sampler:
                 }
             if node.name in request.joint:
                 cluster[node.name] = parts_of(node.name, values)
+        for finding in weigher.pinned if weigher else ():
+            if finding.name in request.shown and isinstance(finding.condition, Exactly):
+                parts = answer.marginals[finding.name]
+                value = np.array([finding.condition.value])
+                parts[list(parts)[finding.part or 0]] = of_cases(value, np.ones(1), request.coverage)
         if request.joint:
             columns = {name: part for node in request.joint for name, part in cluster[node].items()}
             even = np.full(count, 1 / count)
@@ -119,8 +137,9 @@ def _weighted(weigher: Weigher, count: int, seed: int, answer: Answer) -> tuple[
     for finding, miss in zip(weigher.pinned, weights @ fit.misses / weigher.width, strict=True):
         if abs(miss) > 1 or weigher.width > _WIDEST_KERNEL:
             raise NoAnswerError(f"too few values were found that reproduce the finding on {finding.name!r}")
+        name = finding.name if finding.part is None else f"{finding.name}[{finding.part}]"
         sigma = weigher.width * weigher.spreads[finding]
-        answer.notes.append(f"{finding.name!r} has no noise, so its finding was taken as a reading +- {sigma:.2g}")
+        answer.notes.append(f"{name!r} has no noise, so its finding was taken as a reading +- {sigma:.2g}")
     return scores, weights
 
 

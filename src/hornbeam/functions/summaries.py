@@ -12,7 +12,7 @@ from hornbeam.results.propagation import Histogram, Joint, Marginal, Shares
 _FEW_VALUES, _MOST_LISTED = 64, 4096
 _BINS = 60
 _LEAST_TO_SMOOTH = 20
-_LOG_ODDS = np.linspace(-1.5, 1.5, 1001)
+_LOG_ODDS = np.linspace(-2.25, 2.25, 1001)
 _POWERS = np.vander(_LOG_ODDS, 4)
 _FIT = np.linalg.pinv(_POWERS)
 
