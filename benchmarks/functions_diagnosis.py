@@ -37,15 +37,15 @@ def plant(circuit, faulty, count, rng):
 def toulbar2(path, faulty, findings, seconds):
     solver = pytoulbar2.CFN(resolution=7)
     solver.Read(str(path))
-    started = time.process_time()
+    started, deadline = time.thread_time(), time.monotonic() + 0.95 * seconds
     for name, state in findings.items():
         solver.Assign(faulty.names.index(name), state)
     solution = solver.Solve(timeLimit=seconds)
-    spent = time.process_time() - started
+    spent = time.thread_time() - started
     if not solution:
-        return f"{spent:7.3f} s  no answer"
+        return f"{spent:7.4f} s  no answer"
     faults = hb.functions.faults_in(faulty.variables.assignment(solution[0]))
-    return f"{spent:7.3f} s  {len(faults):3} faults  {'optimal' if spent < 0.95 * seconds else 'out of time'}"
+    return f"{spent:7.4f} s  {len(faults):3} faults  {'optimal' if time.monotonic() < deadline else 'out of time'}"
 
 
 def main():
@@ -63,12 +63,12 @@ def main():
             hb.save(faulty, path := Path(folder) / "circuit.uai")
             for count, seed in np.ndindex(3, arguments.seeds):
                 findings, planted = plant(circuit, faulty, count + 1, np.random.default_rng([count, seed]))
-                started = time.process_time()
+                started = time.thread_time()
                 best = hb.explain(faulty, findings, time_limit=arguments.time, threads=1)
-                spent, faults = time.process_time() - started, hb.functions.faults_in(best.assignment)
+                spent, faults = time.thread_time() - started, hb.functions.faults_in(best.assignment)
                 verdict = "at least as probable" if best.log_probability >= planted - 1e-6 else "LESS PROBABLE"
                 print(
-                    f"{name:6} {count + 1} planted | hornbeam {spent:7.3f} s  {len(faults):3} faults  "
+                    f"{name:6} {count + 1} planted | hornbeam {spent:7.4f} s  {len(faults):3} faults  "
                     f"{best.status:10}  {verdict} | toulbar2 {toulbar2(path, faulty, findings, arguments.time)}",
                     flush=True,
                 )

@@ -17,23 +17,23 @@ _OBJECT_KEY = re.compile(r'"([^"]*)"\s*:\s*\{')
 
 
 def read_model(source: Source) -> FunctionNetwork:
-    content = source.json(parse_int=float, object_pairs_hook=lambda pairs: _without_repeats(source, pairs))
+    content = source.json(parse_int=_integer, object_pairs_hook=lambda pairs: _without_repeats(source, pairs))
     if not isinstance(content, dict) or not isinstance(content.get("cpds"), dict) or not content["cpds"]:
         raise source.error(0, 'a model in JSON is a linear-Gaussian network: an object with "nodes", "arcs" and "cpds"')
     lines = {key: number for number, line in enumerate(source.lines(), 1) for key in _OBJECT_KEY.findall(line)}
-    nodes = []
+    nodes = {}
     for name, entry in content["cpds"].items():
         origin = f"{source.path}, line {lines.get(name, 1)}"
         try:
             function, parents, noise = _regression(entry)
         except InputError as error:
             raise InputError(f"{origin}: node {name!r}: {error}") from None
-        nodes.append(Function(name, function, parents, noise=noise, vectorised=True, origin=origin))
-    listed = content.get("nodes")
-    for name in map(str, listed if isinstance(listed, list) else ()):
-        if name not in content["cpds"]:
+        nodes[name] = Function(name, function, parents, noise=noise, vectorised=True, origin=origin)
+    listed = list(map(str, content["nodes"])) if isinstance(content.get("nodes"), list) else []
+    for name in listed:
+        if name not in nodes:
             raise InputError(f'{source.path}, line {lines.get("cpds", 1)}: "cpds" has nothing for the node {name!r}')
-    return FunctionNetwork(nodes, source.name)
+    return FunctionNetwork(map(nodes.__getitem__, dict.fromkeys([*listed, *nodes])), source.name)
 
 
 def _without_repeats(source: Source, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -43,6 +43,11 @@ def _without_repeats(source: Source, pairs: list[tuple[str, Any]]) -> dict[str, 
             raise source.error(max(source.text.rfind(json.dumps(key).encode() + b":"), 0), f"{key!r} is given twice")
         content[key] = value
     return content
+
+
+def _integer(digits: str) -> float:
+    """Python refuses to read very long integers, which are infinite as floats."""
+    return int(digits) if len(digits) < 20 else float(digits)
 
 
 def _number(value: Any, what: str) -> float:

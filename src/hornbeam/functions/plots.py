@@ -65,4 +65,6 @@ def _draw(axes: Any, found: Marginal, coverage: float) -> None:
     axes.axvspan(*found.interval, color="tab:orange", alpha=0.2, zorder=0, label=f"{100 * coverage:g}% interval")
     axes.set_title(f"mean {found.mean:.6g}, std {found.std:.4g}")
     axes.set_ylim(bottom=0)
+    axes.ticklabel_format(scilimits=(-2, 4))
+    axes.locator_params(nbins=6)
     axes.legend(loc="upper right")
