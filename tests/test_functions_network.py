@@ -169,6 +169,11 @@ def test_rounding_removes_arcs_and_keeps_what_it_is_told_to():
     assert list(fn.determinise(greenhouse, 0.08, keep="Alarm").functions) == ["Pump"]
 
 
+def test_a_notebook_can_show_any_network():
+    assert "<svg" in c17()._repr_html_()
+    assert FunctionNetwork([Input("x", stats.norm())])._repr_html_() is None
+
+
 def test_nothing_heavy_is_imported_until_it_is_used():
     check = (
         "import sys, hornbeam.cli; assert not {'scipy', 'matplotlib', 'lark', 'hornbeam.functions'} & {*sys.modules}"

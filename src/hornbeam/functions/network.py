@@ -100,11 +100,19 @@ class FunctionNetwork(Network):
         return tabulate(self.order, self._names, self.name)
 
     @cached_property
+    def has_tables(self) -> bool:
+        """Even a finite network's tables may be too large, or hold a row that fails but cannot occur."""
+        try:
+            return self.is_finite and bool(self.tabulation)
+        except ModelError:
+            return False
+
+    @cached_property
     def variables(self) -> Variables:  # type: ignore[override]
         return self.tabulation.network.variables
 
     @cached_property
-    def graph(self) -> FactorGraph:  # type: ignore[override]
+    def graph(self) -> FactorGraph:
         return self.tabulation.network.graph
 
     def replacing(self, nodes: Iterable[Function]) -> "FunctionNetwork":
@@ -170,6 +178,10 @@ class FunctionNetwork(Network):
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def _repr_html_(self) -> str | None:  # type: ignore[override]
+        """A notebook's picture shows states, so without tables it falls back on the text."""
+        return self.tabulation.network._repr_html_() if self.has_tables else None
 
     def __repr__(self) -> str:
         return f"<FunctionNetwork {self.name!r}: {len(self):,} nodes in {len(self.layers):,} layers>"

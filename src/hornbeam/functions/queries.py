@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.errors import InputError, ModelError, NoAnswerError
+from hornbeam.errors import InputError, NoAnswerError
 from hornbeam.functions import discrete, gaussian
 from hornbeam.functions.feed_forward import feed_forward
 from hornbeam.functions.findings import Situation
@@ -122,17 +122,9 @@ def _answer(situation: Situation, request: Request, method: str, sampler: Sample
     return sampler.answer(situation)
 
 
-def _has_tables(network: FunctionNetwork) -> bool:
-    """Tables may be too large, or hold a row that fails but cannot occur. Other methods meet only real failures."""
-    try:
-        return network.is_finite and bool(network.tabulation)
-    except ModelError:
-        return False
-
-
 def _finite_answer(situation: Situation, request: Request, sampler: Sampler, limits: dict[str, Any]) -> Answer:
     settings = discrete.setting_count(situation.network)
-    tabulated = settings > _FEW_SETTINGS and _has_tables(situation.network)
+    tabulated = settings > _FEW_SETTINGS and situation.network.has_tables
     if tabulated and not (request.joint and settings < math.inf):
         with suppress(NoAnswerError, InputError):  # too wide, or the cluster has too many states
             return discrete.by_tables(situation, request, "junction-tree", limits)
@@ -162,7 +154,7 @@ def explain(
     budget = Options(time_limit, None, memory, 1, seed).new_budget()
     situation = Situation.of(original := of_functions(network), findings)
     network, cases, proved = situation.network, dict[str, Array](), True
-    if discrete.setting_count(network) > _FEW_SETTINGS and _has_tables(network):
+    if discrete.setting_count(network) > _FEW_SETTINGS and network.has_tables:
         given = discrete.ordinary_findings(situation)
         best = ordinary.explain(network, given, time_limit=time_limit, memory=memory, seed=seed)
         method, proved = best.method, best.status == "optimal"

@@ -39,7 +39,7 @@ class Answer:
 
 
 def of_states(domain: Array, probabilities: Array, coverage: float) -> Marginal:
-    listed = None
+    listed, probabilities = None, probabilities / probabilities.sum()
     if len(domain) <= _MOST_LISTED or has_labels(domain):
         listed = dict(zip(map(label_of, domain.tolist()), probabilities.tolist(), strict=True))
     if has_labels(domain):
