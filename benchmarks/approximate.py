@@ -3,7 +3,8 @@
     python benchmarks/approximate.py DATA [PATTERN...] [--seconds 10] [--gibbs]
 
 DATA holds `networks/` and `mpe/`. The reference is Hornbeam's exact answer with 12 GiB and two minutes; a model
-without one is left out. The cap leaves a sixteenth of what the junction tree takes, and at most 64 MiB.
+without one is left out. The cap leaves a sixteenth of what the junction tree takes, within the
+least that an approximation needs and 64 MiB.
 """
 
 import argparse
@@ -77,7 +78,9 @@ def cap_for(network, findings):
     finish(reduction.prune_fully())
     order = finish(exact_order(reduction.graph))
     tree = JunctionTree(reduction.graph, order.variables).bytes if order else np.inf
-    return Reduction.bytes_needed(network.graph) + int(min(max(tree / 16, 32 * len(reduction.graph.costs)), 64 << 20))
+    return Reduction.bytes_needed(network.graph) + int(
+        min(max(tree / 16, 32 * len(reduction.graph.costs) + 400 * len(reduction.graph.scopes)), 64 << 20)
+    )
 
 
 def main():

@@ -56,7 +56,8 @@ class Annealer(Engine):
     def run(self) -> Iterator[int]:
         board, graph = self.board, self.board.graph
         block_size = min(_LARGE_BLOCK, graph.variable_count)
-        if not board.memory.reserve(Chain.bytes_needed(graph, block_size)):
+        wanted = Chain.bytes_needed(graph, block_size)
+        if not board.memory.reserve(wanted, leaving=wanted):  # large blocks must not crowd the search out
             self._moves, block_size = [move for move in self._moves if move.block_size == 1], 0
             if not board.memory.reserve(Chain.bytes_needed(graph, block_size)):
                 return

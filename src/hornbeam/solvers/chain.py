@@ -54,7 +54,7 @@ class Chain:
 
     @staticmethod
     def bytes_needed(graph: FactorGraph, block_size: int) -> int:
-        return 32 * len(graph.costs) + 8 * block_size * LARGEST_TABLE + 80 * len(graph.scopes) + 100_000
+        return 20 * len(graph.costs) + 8 * block_size * LARGEST_TABLE + 80 * len(graph.scopes) + 100_000
 
     def adopt(self, source: FactorGraph) -> None:
         """Take the costs of a graph with the same scopes."""

@@ -78,11 +78,11 @@ class Memory:
         """A cap for a solver that runs inside this one's, or None if there is no given cap to share."""
         return None if self._given is None else max(self._given - self._reserved, 1)
 
-    def reserve(self, size: int) -> bool:
-        """Take `size` bytes, if there is room."""
+    def reserve(self, size: int, leaving: int = 0) -> bool:
+        """Take `size` bytes, if that leaves so many for others."""
         with self._lock:
             total = self._reserved + size
-            fits = (self._given is None and total <= _ALWAYS_AVAILABLE) or total <= self.cap
+            fits = (self._given is None and total + leaving <= _ALWAYS_AVAILABLE) or total + leaving <= self.cap
             if fits:
                 self._reserved = total
             return fits

@@ -94,7 +94,7 @@ class SearchTree:
     def _grow_stacks(self) -> None:
         lists, factors, count = self.shifter.lists, self._graph.factor_count, len(self.shifter.join.order)
         self._room = room = 3 * self._room or _FIRST_ROOM
-        entries, trail = room * len(self._graph.costs), room * 8 * factors + 2 * count
+        entries, trail = room * self.shifter.entries, room * 8 * factors + 2 * count
         frames, parts = kernels.FRAME * room * (count + 2), room * 8 * count
         self._reserve(12 * entries + 8 * (trail + parts + frames))
         grown = lists._replace(entry_cell=np.empty(entries, np.uint32), entry_cost=ints(entries), trail=ints(trail))

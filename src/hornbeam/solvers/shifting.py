@@ -26,6 +26,7 @@ class Shifter:
         span = float((most - least).sum()) + 1  # more than any solution costs
         self.scale = 2.0 ** min(44, int(59 - math.log2(span)))
         self._past_all = int(span * self.scale)
+        self.entries = int(np.count_nonzero(graph.costs < np.inf))
         projection_start = starts(lengths(graph.table_start)[found.link_factor])
         self.lists = Lists(
             projection_start=projection_start,
@@ -34,8 +35,8 @@ class Shifter:
             first=ints(factors),
             length=ints(factors),
             copied_at=filled(factors, 0),
-            entry_cell=np.empty(len(graph.costs), np.uint32),
-            entry_cost=ints(len(graph.costs)),
+            entry_cell=np.empty(self.entries, np.uint32),
+            entry_cost=ints(self.entries),
             closed=np.zeros(len(found.size), np.bool_),
             stale=np.ones(len(found.size), np.bool_),
             states=filled(graph.variable_count, 0),
@@ -51,8 +52,9 @@ class Shifter:
 
     @staticmethod
     def bytes_needed(graph: FactorGraph, join: JoinGraph) -> int:
+        """Copies of the dense tables, passing or shifted, go in the room that the reductions have finished with."""
         projections = int(lengths(graph.table_start)[join.separators.link_factor].sum())
-        return 4 * projections + 30 * len(graph.costs) + 120 * len(join.onward)
+        return 4 * projections + 12 * int(np.count_nonzero(graph.costs < np.inf)) + 120 * len(join.onward)
 
     @property
     def bound(self) -> float:
