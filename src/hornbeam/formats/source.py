@@ -6,8 +6,8 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -41,6 +41,20 @@ def packed(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
     return lzma.LZMAFile(file, "wb") if path.suffix.lower() == ".xz" else nullcontext(file)
 
 
+@contextmanager
+def unpacked(path: Path) -> Iterator[Any]:
+    """The file's bytes, unpacked as its name asks. A failure to read them is bad input."""
+    try:
+        with _UNPACKERS.get(path.suffix.lower(), io.FileIO)(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def decoded(content: bytes) -> str:
+    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
 def not_a_number(token: str) -> str:
     return f"expected a number, found {token}" + " (the decimal mark is a point)" * ("," in token)
 
@@ -54,17 +68,13 @@ class Source:
     def read(cls, path: Path) -> "Source":
         chunks: list[bytes] = []
         total = 0
-        try:
-            with _UNPACKERS.get(path.suffix.lower(), io.FileIO)(path, "rb") as file:
-                while chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES):
-                    chunks.append(chunk)
-                    total += len(chunk)
-                    if total > MAX_FILE_BYTES:
-                        raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-        text = UnicodeDammit(b"".join(chunks), user_encodings=_ENCODINGS).unicode_markup or ""
-        return cls(path, text.encode())
+        with unpacked(path) as file:
+            while chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES):
+                chunks.append(chunk)
+                total += len(chunk)
+                if total > MAX_FILE_BYTES:
+                    raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
+        return cls(path, decoded(b"".join(chunks)).encode())
 
     @property
     def name(self) -> str:

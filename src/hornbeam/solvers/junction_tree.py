@@ -22,6 +22,10 @@ WORK_PER_CELL = 5
 _WORTH_COMPRESSING = 20_000  # cells
 
 
+def empty_sums(values: int, tables: int, states: int) -> Sums:
+    return Sums(np.empty(values), np.empty(values), np.empty(tables), np.empty(tables), np.empty(states), np.zeros(3))
+
+
 class JunctionTree(Schedule):
     """Variables outside `order` are clamped. Nothing large is allocated before the first propagation.
 
@@ -95,10 +99,7 @@ class JunctionTree(Schedule):
         memory.release(8 * room)
 
     def _allocate(self, values: int) -> Sums:
-        tables, states = len(self.offsets), len(self.scratch.bias)
-        self._sums = Sums(
-            np.empty(values), np.empty(values), np.empty(tables), np.empty(tables), np.empty(states), np.zeros(2)
-        )
+        self._sums = empty_sums(values, len(self.offsets), len(self.scratch.bias))
         sized(marginals.load_inputs, 3 * len(self.graph.costs))(self.graph, self._sums, self._linear)
         return self._sums
 
