@@ -13,7 +13,7 @@ from hornbeam._kernels.plan import INPUTS, STEP, STEPS, TILE, Plan, clamp_inputs
 from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, tile_work
 
 DONE, PAUSED, IMPOSSIBLE, UNDERFLOW = range(4)
-LOG_TOTAL, BIAS_RANGE = range(2)
+LOG_TOTAL, BIAS_RANGE, COUNT = range(3)  # totals; with a COUNT, that many times each input's posterior is added up too
 _SAFE_RANGE = 680.0  # the least normal float is exp(-708)
 
 
@@ -21,7 +21,7 @@ class Sums(NamedTuple):
     """Under SUM, each table is scaled to a largest entry of 1, so its range says how small a product can get."""
 
     values: Floats
-    posterior: Floats  # for each row of each message
+    posterior: Floats  # for each row of each message, after the expected counts of the inputs' entries
     peak: Floats  # per table: an input's least cost, or what a message was divided by
     range: Floats  # per table, ln of its largest entry over its least positive one
     marginals: Floats  # per step and state
@@ -85,9 +85,11 @@ def _distribute(plan: Plan, scratch: Scratch, sums: Sums, step: int, linear: boo
     inputs, rows, tile_axis = lay_out(plan, scratch, step)
     message, tile, work = plan.registers[INPUTS] + step, plan.registers[TILE], 0
     first, last, cells, ratio = plan.bias_start[step], plan.bias_start[step + 1], scratch.combined, scratch.spare
+    count = sums.totals[COUNT]
+    first_target = 0 if count else plan.registers[INPUTS]
     if tile == 0:
         if plan.axis_start[message] == plan.axis_start[message + 1]:
-            sums.posterior[plan.offset[message]] = 1.0
+            sums.posterior[plan.offset[message]] = count if count else 1.0
         for place in range(first, last):
             sums.marginals[place] = 0.0
         table = plan.step_input[step]
@@ -125,7 +127,7 @@ def _distribute(plan: Plan, scratch: Scratch, sums: Sums, step: int, linear: boo
             sums.marginals[first + state] += total
             table = plan.step_input[step]
             for place in range(inputs if total > 0 else 0):
-                if table >= plan.registers[INPUTS]:
+                if table >= first_target:
                     target, offsets = (
                         sums.posterior[scratch.base[place] + state * scratch.stride[place] :],
                         scratch.offsets[place * rows :],
