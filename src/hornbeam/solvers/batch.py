@@ -65,9 +65,7 @@ class _Batch:
     def _thread_count(self, cases: Ints) -> int:
         return max(min(self._threads, len(cases), int(len(cases) * self._steps // _LEAST_SHARE)), 1)
 
-    def _run(
-        self, kernel: Callable[..., int], workspaces: Sequence[tuple[Any, ...]], *per_case: NDArray[Any]
-    ) -> None:
+    def _run(self, kernel: Callable[..., int], workspaces: Sequence[tuple[Any, ...]], *per_case: NDArray[Any]) -> None:
         """Each workspace takes an equal share, and the first runs on this thread, which Ctrl-C reaches."""
         count, stop = len(per_case[0]), threading.Event()
         solve = sized(kernel, count * self._steps)

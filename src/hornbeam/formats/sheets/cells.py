@@ -1,0 +1,87 @@
+"""Turns the cells of a sheet into states."""
+
+import re
+from functools import lru_cache, partial
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from hornbeam._kernels.arrays import Floats
+from hornbeam._kernels.small import UNOBSERVED
+from hornbeam.errors import InputError
+from hornbeam.formats.sheets.sheet import Page, Sheet
+from hornbeam.model.variables import Variables, loose_matches, nearest
+
+_GAPS = frozenset(["", "na", "?", "*", "n/a", "#n/a", "nan", "null"])
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,(\d\d?|\d{4,})\s*")  # with three digits it may group thousands
+_INVALID = -2
+MAX_WEIGHT = 1e15
+
+
+def read_cell(variables: Variables, variable: int, text: str) -> int | str:
+    """A state, UNOBSERVED, or what is wrong."""
+    if (exact := variables.exact_state(variable, text)) is not None:
+        return exact
+    labels = variables.states(variable)
+    spellings = [text, text.removeprefix("'"), *([text.replace(",", ".")] if _DECIMAL_COMMA.fullmatch(text) else [])]
+    label = next((spelling for spelling in spellings if loose_matches(spelling, labels)), None)
+    if label is None and text.strip().casefold() in _GAPS:
+        return UNOBSERVED
+    try:
+        return variables.find_state(variable, text[:200] if label is None else label)
+    except InputError as error:
+        return str(error)
+
+
+def as_text(sheet: Sheet, column: pl.Series) -> pl.Series:
+    try:
+        if not column.dtype.is_nested():
+            return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        pass
+    raise InputError(f"{sheet.name}: the column {column.name!r} holds {column.dtype} values, which cannot be read")
+
+
+class CellReader:
+    """Each spelling in a column is matched to a state once."""
+
+    def __init__(self, sheet: Sheet, weight: str | None = None) -> None:
+        self._sheet, self.weight_column = sheet, weight
+        if weight is not None and weight not in sheet.headings:
+            if len(matches := loose_matches(str(weight), sheet.headings)) != 1:
+                hint = nearest(str(weight), sheet.headings, "columns")
+                raise InputError(f"{sheet.name}: there is no column {weight!r} of weights; {hint}")
+            self.weight_column = sheet.headings[matches[0]]
+        self._read = lru_cache(1 << 16)(partial(read_cell, sheet.variables))
+
+    def states(self, page: Page) -> tuple[NDArray[np.int32], dict[int, str]]:
+        """A column for each of the sheet's variables, and what is wrong by row. A faulty row observes nothing."""
+        sheet, faults = self._sheet, dict(page.faults)
+        states = np.empty((len(sheet.columns), len(page.frame)), np.int32)
+        for place, (variable, heading) in enumerate(sheet.columns.items()):
+            cells = as_text(sheet, page.frame[heading])
+            spellings = cells.unique().drop_nulls()
+            meanings = [*(self._read(variable, text) for text in spellings), UNOBSERVED]
+            which = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).fill_null(len(spellings)).to_numpy()
+            states[place] = np.array([_INVALID if isinstance(meant, str) else meant for meant in meanings])[which]
+            for row in np.flatnonzero(states[place] == _INVALID).tolist():
+                if row not in page.faults:
+                    earlier = f"{faults[row]}; " if row in faults else ""
+                    faults[row] = f"{earlier}{meanings[which[row]]}"
+        states[:, list(faults)] = UNOBSERVED
+        return states.T, self._placed(page, faults)
+
+    def weights(self, page: Page) -> tuple[Floats, dict[int, str]]:
+        """How many cases each row stands for, and what is wrong by row."""
+        if self.weight_column is None:
+            return np.ones(len(page.frame)), {}
+        cells = as_text(self._sheet, page.frame[self.weight_column]).fill_null("").str.strip_chars()
+        numbers = cells.str.replace(",", ".").zip_with(cells.str.contains(f"^{_DECIMAL_COMMA.pattern}$"), cells)
+        weights = numbers.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        wrong = np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT))).tolist()
+        rule = f"a weight is a number from 0 to {MAX_WEIGHT:g}"
+        return weights, self._placed(page, {row: f"{rule}, not {cells[row][:40]!r}" for row in wrong})
+
+    def _placed(self, page: Page, faults: dict[int, str]) -> dict[int, str]:
+        return {row: f"{self._sheet.unit} {page.lines[row]}: {faults[row]}" for row in sorted(faults)}

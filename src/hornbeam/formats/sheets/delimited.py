@@ -1,0 +1,131 @@
+"""CSV and TSV. The standard library splits the rows, since it can say which one is at fault and go on after it."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+from bs4.dammit import EncodingDetector
+
+from hornbeam.errors import InputError
+from hornbeam.formats.sheets.grid import HEAD_ROWS, Row, find_header, is_blank, pages_of
+from hornbeam.formats.sheets.sheet import Filled, Page
+from hornbeam.formats.source import decoded, format_suffix, unpacked
+from hornbeam.model.variables import Variables
+
+_SEPARATORS = ",;\t|"
+_BLOCK_BYTES, _LONGEST_LINE, _HEAD_LINES = 1 << 18, 1 << 26, 5000
+# What a spreadsheet program would run, as against signed numbers, telephone numbers and labels such as "+ve".
+_FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!&^*/=]|[-+].*[^eE+-][+])"
+
+
+def _lines(path: Path, file: io.BufferedReader) -> Iterator[str]:
+    """Decoded in blocks of whole lines. Only a byte-order mark says where lines end in UTF-16."""
+    if encoding := EncodingDetector.strip_byte_order_mark(file.peek(4))[1]:
+        with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
+            yield text.readline().removeprefix("\ufeff")
+            yield from text
+        return
+    while block := file.read(_BLOCK_BYTES) + file.readline(_LONGEST_LINE):
+        if len(block) == _BLOCK_BYTES + _LONGEST_LINE:
+            raise InputError(f"{path}: a line is past the limit of {_LONGEST_LINE >> 20} MiB")
+        if b"\0" in block:
+            raise InputError(
+                f"{path}: this is not text; a workbook's name must end in .xlsx, and Parquet's in .parquet"
+            )
+        yield from io.StringIO(decoded(block), newline="")
+
+
+def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    """A stray quote costs its own line: those that it swallowed are read again."""
+    held: list[str] = []
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while again:
+            held.append(again.popleft())
+            yield held[-1]
+        for text in lines:
+            held.append(text)
+            yield text
+
+    line = 1
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+                yield line, cells, None
+                line += len(held)
+                held.clear()
+            return
+        except csv.Error:
+            yield line, *_split_leniently(held[0].rstrip("\r\n"), separator)
+            again.extendleft(reversed(held[1:]))
+            line += 1
+            held.clear()
+
+
+def _split_leniently(text: str, separator: str) -> tuple[list[str], str | None]:
+    try:
+        cells = next(csv.reader([text + "\n"], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return text.split(separator), f"a cell is past the limit of {csv.field_size_limit():,} characters"
+    return (text.split(separator), "a quote is not closed") if cells[-1].endswith("\n") else (cells, None)
+
+
+def _separator(variables: Variables, lines: list[str]) -> str:
+    """The one under which a row names the most variables."""
+
+    def merit(separator: str) -> tuple[int, int]:
+        head = list(islice((row for row in _rows(iter(lines), separator) if not is_blank(row[1])), HEAD_ROWS))
+        header = find_header(variables, head)
+        return header[:2] if header else (0, max((len(cells) for _, cells, _ in head), default=0))
+
+    return max(_SEPARATORS, key=merit)
+
+
+def read(path: Path, variables: Variables, rows: int) -> Generator[Page, None, None]:
+    with unpacked(path) as raw, io.BufferedReader(raw) as file:
+        size = path.stat().st_size if path.is_file() and format_suffix(path) == path.suffix.lower() else 0
+
+        def share(_: int) -> float | None:
+            return None if not size else 1.0 if file.closed else file.tell() / size
+
+        lines = _lines(path, file)
+        head = list(islice(lines, _HEAD_LINES))
+        yield from pages_of(str(path), _rows(chain(head, lines), _separator(variables, head)), variables, rows, share)
+
+
+def _inert(texts: Any) -> Any:
+    """An apostrophe keeps a spreadsheet program from running the text."""
+    return pl.when(texts.str.contains(_FORMULA)).then("'" + texts).otherwise(texts)
+
+
+def plain(frame: pl.DataFrame) -> pl.DataFrame:
+    """With text for the values that a cell cannot hold, such as lists."""
+    return frame.with_columns(
+        pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+        for column in frame
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object)
+    )
+
+
+def write(pages: Iterable[Filled], stream: BinaryIO, separator: str) -> None:
+    for number, filled in enumerate(pages):
+        frame = plain(filled.frame())
+        if not number:
+            headings = pl.select(_inert(pl.lit(pl.Series(frame.columns)))).transpose()
+            stream.write(headings.write_csv(include_header=False, separator=separator).encode())
+        frame = frame.with_columns(
+            pl.select(_inert(pl.lit(column).cast(pl.String))).to_series().alias(column.name)
+            for column in frame
+            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+            and column.unique().cast(pl.String).str.contains(_FORMULA).any()
+        )
+        text = io.BytesIO()  # so that a failure to write is Python's own error
+        frame.write_csv(text, include_header=False, separator=separator)
+        stream.write(text.getbuffer())
+        stream.flush()

@@ -1,0 +1,100 @@
+"""A sheet's pages, and which of its columns hold which variables."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import polars as pl
+
+from hornbeam._kernels.arrays import Ints
+from hornbeam.errors import InputError
+from hornbeam.model.variables import Variables, listed, loose_matches, nearest
+
+_MOST_HINTED = 1000  # variables
+
+
+@dataclass(frozen=True)
+class Page:
+    """Consecutive cases. A reader gives at least one page, which may be empty."""
+
+    frame: pl.DataFrame
+    lines: Sequence[int]  # where each row starts in its file or frame, from 1
+    share: float | None = None  # of the sheet that has been read, if that is known
+    faults: Mapping[int, str] = field(default_factory=dict)  # by row
+    typed: Mapping[str, Sequence[object]] = field(default_factory=dict)  # a workbook's cells, before they became text
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A page with answers: for each row written, the page's row that it answers, and the new columns."""
+
+    page: Page
+    rows: Ints
+    columns: pl.DataFrame
+
+    def frame(self) -> pl.DataFrame:
+        own = self.page.frame if len(self.rows) == len(self.page.frame) else self.page.frame[self.rows]
+        return pl.DataFrame({column.name: column for column in (*own, *self.columns)})
+
+
+def unique_names(headings: Iterable[str]) -> list[str]:
+    """An empty heading is named by its place, and a repeated one is numbered as pandas does it."""
+    names: dict[str, None] = {}
+    for place, heading in enumerate(headings):
+        name, copies = heading or f"column {place + 1}", 0
+        while name in names:
+            name, copies = f"{heading}.{copies + 1}", copies + 1
+        names[name] = None
+    return list(names)
+
+
+def variables_meant(variables: Variables, heading: str) -> list[int]:
+    exact = variables.exact_variable(heading)
+    return loose_matches(heading, variables.names) if exact is None else [exact]
+
+
+def variable_columns(variables: Variables, headings: Iterable[str], where: str) -> dict[int, str]:
+    """For each variable that has a column, its heading."""
+    columns: dict[int, str] = {}
+    for heading in headings:
+        meant = variables_meant(variables, heading)
+        if len(meant) > 1:
+            names = listed([variables.names[variable] for variable in meant])
+            raise InputError(f"{where}: the column {heading!r} could mean any of the variables {names}")
+        if meant and meant[0] in columns:
+            name, both = variables.names[meant[0]], listed([columns[meant[0]], heading])
+            raise InputError(f"{where}: the variable {name!r} has two columns: {both}")
+        columns.update(dict.fromkeys(meant, heading))
+    return columns
+
+
+def no_variable(variables: Variables, where: str, headings: Sequence[str]) -> InputError:
+    found = f"the columns are {listed([heading[:60] for heading in headings])}" if headings else "the sheet is empty"
+    hint = nearest("", variables.names, "variables")
+    return InputError(f"{where}: no column names a variable of the model; {found}, and {hint}")
+
+
+class Sheet:
+    def __init__(self, name: str, pages: Iterator[Page], variables: Variables, unit: str) -> None:
+        first = next(pages)
+        self.name, self.unit, self.variables = name, unit, variables
+        self.headings, self.remarks = first.frame.columns, list(first.remarks)
+        self.pages: Iterator[Page] = chain(iter([first]), pages)
+        self.columns = variable_columns(variables, self.headings, name)
+        if not self.columns:
+            raise no_variable(variables, name, self.headings)
+
+    def other_columns(self, used: Iterable[str] = ()) -> str:
+        """The columns that name no variable, for a message, with a hint where one nearly does."""
+        taken = {*self.columns.values(), *used}
+        names = self.variables.names[:_MOST_HINTED]
+        absent = {name.casefold(): name for variable, name in enumerate(names) if variable not in self.columns}
+        others = [heading for heading in self.headings if heading not in taken]
+        hints = [
+            f"; did you mean {absent[close]!r} for {heading!r}?"
+            for heading in others[:50]
+            for close in difflib.get_close_matches(heading.casefold()[:200], absent, n=1, cutoff=0.8)
+        ]
+        return listed(others) + "".join(hints[:5])

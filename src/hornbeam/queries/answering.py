@@ -1,0 +1,188 @@
+"""Answers distinct cases: in the batch kernels where they fit, and otherwise by the ordinary queries."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.small import UNOBSERVED
+from hornbeam.errors import ImpossibleEvidenceError, NoAnswerError
+from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.network import Network
+from hornbeam.queries.beliefs import beliefs
+from hornbeam.queries.common import Names, find_variables, flags_of, impossible
+from hornbeam.queries.explain import explain
+from hornbeam.results.cases import IMPOSSIBLE, NO_ANSWER, Answers
+from hornbeam.solvers.batch import MOST_RANKED, BatchElimination, BatchPropagation
+from hornbeam.solvers.options import Options
+
+_MOST_ENTRIES = 1 << 21  # in one case's messages; past this, a single query's pruning pays for itself
+_WORK_PER_ENTRY = 20
+_REMEMBERED_VALUES = 1 << 22
+_MOST_BLAMED = 200  # searches for the findings at fault, each of which takes a millisecond or more
+
+Single = tuple[list[list[Any]], list[float], str, str | None]  # values and logs by rank, the status, the message
+
+
+class Answerer:
+    """`findings` hold in every case. `names` are the variables to show, or None for all."""
+
+    top, status, batch_methods = 1, "", tuple[str, ...]()
+    width: int  # values for each case and rank
+
+    def __init__(
+        self, network: Network, findings: Findings, names: Names | None, options: Options, method: str
+    ) -> None:
+        if isinstance(findings, str):
+            findings = [findings]
+        elif isinstance(findings, Mapping):
+            findings = list(findings.items())
+        elif hasattr(findings, "__next__"):
+            findings = list(findings or ())
+        self.evidence = evidence_for(network, findings)
+        self.network, self.options, self.method, self._findings = network, options, method, list(findings or ())
+        self.shown = list(range(len(network))) if names is None else find_variables(network, names)
+        self.names = None if names is None else [network.names[variable] for variable in self.shown]
+        self.batched = method in self.batch_methods and network.graph.variable_count == len(network)
+        self._conflicts: list[tuple[list[int], Ints, str]] = []
+        self._searches = 0
+
+    def _in_batch(self, cases: Ints) -> tuple[NDArray[Any], Floats]:
+        raise NotImplementedError
+
+    def _ask(self, findings: list[Any]) -> Single:
+        raise NotImplementedError
+
+    def _no_values(self, count: int) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _batch_arguments(self) -> tuple[Any, Any, float, Options]:
+        """The shared findings become factors, so that a case which contradicts one is impossible."""
+        evidence = self.evidence
+        for variable, state in self.evidence.observed.items():
+            evidence = evidence.supposing(variable, state)
+        entries = min(_MOST_ENTRIES, self.options.new_budget().allowance / _WORK_PER_ENTRY)
+        observed = flags_of(self.network, evidence.observed)
+        return evidence.with_likelihoods(self.network.graph), observed, entries, self.options
+
+    def answer(self, columns: list[int], states: NDArray[Any], on_case: Callable[[float], None]) -> Answers:
+        """`states` has a column for each of these variables. `on_case` gets the share done, while they are slow."""
+        given = np.full((len(states), len(self.network)), UNOBSERVED, np.int64)
+        given[:, columns] = states
+        if self.batched:
+            cases = given.copy() if self.evidence.observed else given
+            for variable, state in self.evidence.observed.items():
+                cases[cases[:, variable] == UNOBSERVED, variable] = state
+            values, logs = self._in_batch(cases)
+        else:
+            values, logs = self._no_values(len(given)), np.full((len(given), self.top), np.nan)
+        answers = Answers(values, logs, np.full(len(given), self.status, object), np.full(len(given), None, object))
+        self._blame(given, np.flatnonzero(logs[:, 0] == -np.inf), answers)
+        too_wide = np.flatnonzero(np.isnan(logs[:, 0]))
+        for done, case in enumerate(too_wide, len(given) - len(too_wide)):
+            on_case(done / len(given))
+            found, found_logs, answers.statuses[case], answers.messages[case] = self._single(given[case].tobytes())
+            logs[case] = -np.inf
+            if found:
+                values[case, : len(found)], logs[case, : len(found)] = found, found_logs
+        return answers
+
+    def _findings_of(self, case: Ints) -> list[Any]:
+        names, states = self.network.names, self.network.variables.states
+        return [*self._findings, *((names[v], states(v)[case[v]]) for v in np.flatnonzero(case >= 0).tolist())]
+
+    @cached_property
+    def _single(self) -> Callable[[bytes], Single]:
+        @lru_cache(_REMEMBERED_VALUES // (self.top * self.width + len(self.network) + 100))
+        def single(case: bytes) -> Single:
+            try:
+                return self._ask(self._findings_of(np.frombuffer(case, np.int64)))
+            except ImpossibleEvidenceError as error:
+                return [], [], IMPOSSIBLE, str(error)
+            except NoAnswerError as error:
+                return [], [], NO_ANSWER, str(error)
+
+        return single
+
+    def _blame(self, given: Ints, cases: Ints, answers: Answers) -> None:
+        """A conflict that is found in one case explains all others with the same findings on those variables."""
+        answers.statuses[cases], answers.messages[cases] = IMPOSSIBLE, str(ImpossibleEvidenceError())
+        known = 0
+        while len(cases) and (known < len(self._conflicts) or self._searches < _MOST_BLAMED):
+            if known == len(self._conflicts):
+                self._conflicts.append(self._conflict_in(given[cases[0]]))
+            variables, states, message = self._conflicts[known]
+            same = (given[np.ix_(cases, variables)] == states).all(axis=1)
+            answers.messages[cases[same]] = message
+            cases, known = cases[~same], known + 1
+
+    def _conflict_in(self, case: Ints) -> tuple[list[int], Ints, str]:
+        self._searches += 1
+        evidence = Evidence.of(self.network.variables, self._findings_of(case))
+        error = impossible(self.network, evidence, self.options, self.options.new_budget())
+        variables = find_variables(self.network, error.conflict)
+        return variables, case[variables], str(error)
+
+
+class Explainer(Answerer):
+    status, batch_methods = "optimal", ("auto", "elimination")
+
+    def __init__(self, *arguments: Any, top: int, settings: Mapping[str, Any]) -> None:
+        super().__init__(*arguments)
+        self.top, self.width, self._settings = top, len(self.shown), settings
+        self.batched &= top <= MOST_RANKED
+
+    @cached_property
+    def _batch(self) -> BatchElimination:
+        over = None if self.names is None else flags_of(self.network, self.shown)
+        return BatchElimination(*self._batch_arguments(), self.top, over)
+
+    def _in_batch(self, cases: Ints) -> tuple[Ints, Floats]:
+        found, logs = self._batch.explain(cases)
+        return found if self.names is None else found[:, :, self.shown], logs
+
+    def _no_values(self, count: int) -> Ints:
+        return np.zeros((count, self.top, self.width), np.int64)
+
+    def _ask(self, findings: list[Any]) -> Single:
+        settings = asdict(self.options) | dict(self._settings)
+        result = explain(self.network, findings, top=self.top, over=self.names, method=self.method, **settings)
+        if result.stopped_by == "interrupt":
+            raise KeyboardInterrupt
+        variables = self.network.variables
+        states = [
+            [variables.find_state(v, found.assignment[variables.names[v]]) for v in self.shown]
+            for found in result.explanations
+        ]
+        doubt = f"no explanation has ln P above {result.log_upper_bound:z.6f}"
+        message = doubt if result.status != "optimal" and math.isfinite(result.log_upper_bound) else None
+        return states, [found.log_probability for found in result.explanations], result.status, message
+
+
+class Believer(Answerer):
+    status, batch_methods = "exact", ("auto", "junction-tree")
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.width = int(self.network.variables.sizes[self.shown].sum())
+
+    @cached_property
+    def _batch(self) -> BatchPropagation:
+        return BatchPropagation(*self._batch_arguments())
+
+    def _in_batch(self, cases: Ints) -> tuple[Floats, Floats]:
+        posteriors, logs = self._batch.beliefs(cases, self.shown)
+        return posteriors[:, None], logs[:, None]
+
+    def _no_values(self, count: int) -> Floats:
+        return np.zeros((count, 1, self.width))
+
+    def _ask(self, findings: list[Any]) -> Single:
+        result = beliefs(self.network, findings, of=self.names, method=self.method, **asdict(self.options))
+        values = [value for belief in result.beliefs.values() for value in belief.values()]
+        return [values], [result.log_evidence], result.status, None

@@ -1,0 +1,142 @@
+"""`explain` and `beliefs` for each row of a sheet."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
+
+import numpy as np
+
+from hornbeam._kernels.jit import clock
+from hornbeam.errors import InputError
+from hornbeam.model.findings import Findings
+from hornbeam.model.network import Network
+from hornbeam.queries.answering import Answerer, Believer, Explainer
+from hornbeam.queries.common import Names, check_method
+from hornbeam.queries.explain import MAX_TOP, METHODS
+from hornbeam.results.cases import INVALID, MOST_FAULTS, CasesProgress, CasesResult
+from hornbeam.solvers import posterior
+from hornbeam.solvers.batch import distinct_rows
+from hornbeam.solvers.options import Options, check_number
+from hornbeam.solvers.recurrent import RecurrentSettings, given_settings
+
+if TYPE_CHECKING:
+    from hornbeam.formats.sheets.sheet import Filled, Page, Sheet
+
+Out = str | PathLike[str] | BinaryIO | None
+OnProgress = Callable[[CasesProgress], object] | None
+
+_PAGE_VALUES, _PAGE_ROWS = 2_000_000, 32_768
+
+
+def page_rows(values_per_row: int) -> int:
+    return min(_PAGE_VALUES // (values_per_row + 1) + 1, _PAGE_ROWS)
+
+
+def explain_cases(
+    network: Network,
+    cases: Any,
+    findings: Findings = None,
+    *,
+    out: Out = None,
+    sheet: str | None = None,
+    top: int = 1,
+    over: Names | None = None,
+    time_limit: float | None = None,
+    work: float | None = None,
+    gap: float = 0,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    method: str = "auto",
+    on_progress: OnProgress = None,
+    **recurrent: Unpack[RecurrentSettings],
+) -> CasesResult:
+    """Fill in each case's most probable explanation, with a row for each of the `top` best.
+
+    `cases` is a CSV, TSV, xlsx or Parquet file, a pandas or Polars data frame, or a mapping of columns; `sheet` chooses
+    a workbook's worksheet. `findings` hold in every case. The answers are streamed to `out`, or else returned as the
+    result's `frame`. The other keywords are those of `explain`, and its limits are for each case.
+    """
+    options = Options(time_limit, work, memory, threads, seed)
+    check_method(method, METHODS)
+    check_number("the gap", gap, 0, most=1e300)
+    check_number("the number of explanations", top, 1, whole=True, most=MAX_TOP)
+    settings = {"gap": gap, **given_settings(method, recurrent)}
+    explainer = Explainer(network, findings, over, options, method, top=top, settings=settings)
+    if explainer.names == []:
+        raise InputError("`over` names no variable")
+    return _Run(explainer, on_progress).answer(cases, sheet, out)
+
+
+def beliefs_cases(
+    network: Network,
+    cases: Any,
+    findings: Findings = None,
+    *,
+    out: Out = None,
+    sheet: str | None = None,
+    of: Names | None = None,
+    time_limit: float | None = None,
+    work: float | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    method: str = "auto",
+    on_progress: OnProgress = None,
+) -> CasesResult:
+    """Add a column `NAME=state` with each case's posterior of that state. The arguments are as in `explain_cases`."""
+    check_method(method, posterior.METHODS)
+    believer = Believer(network, findings, of, Options(time_limit, work, memory, threads, seed), method)
+    return _Run(believer, on_progress).answer(cases, sheet, out)
+
+
+class _Run:
+    """Takes one sheet from its reader, through an answerer, to its writer."""
+
+    def __init__(self, answerer: Answerer, on_progress: OnProgress) -> None:
+        self._answerer, self._on_progress, self._started = answerer, on_progress, clock()
+        self._counts, self._faults, self._share = Counter[str](), list[str](), 0.0
+
+    def answer(self, cases: Any, worksheet: str | None, out: Out) -> CasesResult:
+        from hornbeam.formats.sheets import frames, open_sheet, write_sheet
+
+        answerer, frame = self._answerer, None
+        rows = page_rows(answerer.top * (answerer.width + len(answerer.network)))
+        with open_sheet(cases, answerer.network.variables, rows, worksheet) as sheet:
+            if out is None:
+                frame = frames.gather(self._pages(sheet), cases)
+            else:
+                write_sheet(self._pages(sheet), out)
+        if others := sheet.other_columns():
+            sheet.remarks.append(f"columns that name no variable are kept as they are: {others}")
+        seconds = clock() - self._started
+        return CasesResult(frame, dict(+self._counts), tuple(self._faults), tuple(sheet.remarks), seconds)
+
+    def _pages(self, sheet: "Sheet") -> Iterator["Filled"]:
+        from hornbeam.formats.sheets.answers import Layout
+        from hornbeam.formats.sheets.cells import CellReader
+
+        answerer, reader = self._answerer, CellReader(sheet)
+        kind = {"beliefs": isinstance(answerer, Believer), "ranked": answerer.top > 1}
+        layout = Layout(sheet, answerer.shown, answerer.evidence.given, **kind)
+        for page in sheet.pages:
+            states, faults = reader.states(page)
+            valid = np.delete(np.arange(len(states)), list(faults))
+            first, inverse = distinct_rows(states[valid])
+            distinct, which = states[valid[first]], np.zeros(len(states), np.int64)
+            which[valid] = inverse
+            answers = answerer.answer(list(sheet.columns), distinct, partial(self._report, page))
+            yield layout.fill(page, distinct >= 0, which, answers, faults)
+            self._report(page, 1)
+            self._counts.update(answers.statuses[inverse].tolist())
+            self._counts[INVALID] += len(faults)
+            self._faults += [f"{sheet.name}, {fault}" for fault in faults.values()][: MOST_FAULTS - len(self._faults)]
+            self._share = page.share or 0.0
+
+    def _report(self, page: "Page", part: float) -> None:
+        if self._on_progress:
+            rows = self._counts.total() + int(part * len(page.frame))
+            share = None if page.share is None else self._share + part * (page.share - self._share)
+            self._on_progress(CasesProgress(rows, share, clock() - self._started))

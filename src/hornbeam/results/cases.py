@@ -1,0 +1,45 @@
+"""The answers to a sheet of cases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from hornbeam._kernels.arrays import Floats
+from hornbeam.results.tabular import Tabular
+
+INVALID, IMPOSSIBLE, NO_ANSWER = "invalid", "impossible", "no-answer"
+MOST_FAULTS = 10
+
+
+class Answers(NamedTuple):
+    """To distinct cases. A rank that has no answer has a log of -inf."""
+
+    values: NDArray[Any]  # by case and rank: the states, or the beliefs, of the variables shown
+    logs: Floats  # by case and rank
+    statuses: NDArray[Any]
+    messages: NDArray[Any]  # None where there is nothing to say
+
+
+@dataclass(frozen=True)
+class CasesProgress:
+    rows: int
+    share: float | None  # of the sheet, where its length is known
+    seconds: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CasesResult(Tabular):
+    frame: Any  # the cases with their answers; None if they were written to `out`
+    counts: Mapping[str, int]  # of cases, by status
+    faults: tuple[str, ...]  # the messages of the first few invalid rows
+    remarks: tuple[str, ...]
+    seconds: float
+
+    def headline(self) -> str:
+        return "\n".join([*self.remarks, *self.faults, f"{sum(self.counts.values()):,} cases in {self.seconds:.3f} s"])
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        yield "status", "cases"
+        yield from ((status, f"{count:,}") for status, count in self.counts.items())

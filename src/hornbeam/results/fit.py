@@ -1,0 +1,47 @@
+"""A network fitted to cases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hornbeam.model.network import Network
+from hornbeam.results.tabular import Tabular
+
+
+@dataclass(frozen=True)
+class FitProgress:
+    rows: int
+    iteration: int  # 0 while the cases are read
+    log_likelihood: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FitResult(Tabular):
+    network: Network
+    status: Literal["converged", "unfinished"]
+    method: Literal["counts", "em"]
+    log_likelihood: float  # of the cases used, under `network`
+    history: tuple[float, ...]  # the same after each round
+    used: int  # rows
+    invalid: int
+    impossible: int  # under the tables or zeros that were kept
+    faults: tuple[str, ...]  # the messages of the first few invalid rows
+    remarks: tuple[str, ...]
+    seconds: float
+
+    @property
+    def iterations(self) -> int:
+        return len(self.history)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command line's JSON."""
+        names = ("status", "method", "log_likelihood", "iterations", "used", "invalid", "impossible", "seconds")
+        return {name: getattr(self, name) for name in names}
+
+    def headline(self) -> str:
+        how = "counting" if self.method == "counts" else f"{self.iterations:,} rounds of EM"
+        return f"ln L = {self.log_likelihood:z.6f}\n{self.status}: by {how} in {self.seconds:.3f} s"
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        yield "rows", ""
+        yield from ((name, f"{getattr(self, name):,}") for name in ("used", "invalid", "impossible"))
