@@ -14,8 +14,10 @@ from hornbeam.model.network import Network
 from hornbeam.model.node import Node
 from hornbeam.model.plates import expand_plates
 from hornbeam.queries.beliefs import beliefs
+from hornbeam.queries.cases import beliefs_cases, explain_cases
 from hornbeam.queries.explain import explain
 from hornbeam.queries.filtering import filter_beliefs
+from hornbeam.queries.fit import fit
 from hornbeam.queries.independence import d_separated, markov_blanket
 from hornbeam.queries.info import info
 from hornbeam.queries.sample import sample
@@ -24,7 +26,9 @@ from hornbeam.report.page import draw_network
 from hornbeam.report.query import report
 from hornbeam.report.result import Report
 from hornbeam.results.beliefs import BeliefsResult
+from hornbeam.results.cases import CasesProgress, CasesResult
 from hornbeam.results.explanations import ExplainResult, Explanation, Progress
+from hornbeam.results.fit import FitProgress, FitResult
 from hornbeam.results.samples import Samples
 from hornbeam.results.suggestions import Suggestion, SuggestResult
 from hornbeam.results.summary import Summary
@@ -47,10 +51,14 @@ else:
 
 __all__ = [
     "BeliefsResult",
+    "CasesProgress",
+    "CasesResult",
     "Deterministic",
     "DynamicNetwork",
     "ExplainResult",
     "Explanation",
+    "FitProgress",
+    "FitResult",
     "HornbeamError",
     "ImpossibleEvidenceError",
     "InputError",
@@ -67,10 +75,13 @@ __all__ = [
     "Suggestion",
     "Summary",
     "beliefs",
+    "beliefs_cases",
     "d_separated",
     "expand_plates",
     "explain",
+    "explain_cases",
     "filter_beliefs",
+    "fit",
     "from_pgmpy",
     "from_pyagrum",
     "functions",

@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 from hornbeam._kernels import jit
-from hornbeam.examples import adder, thicket
+from hornbeam.examples import adder, greenhouse, thicket
 from hornbeam.formats import load
 from hornbeam.queries.beliefs import beliefs
+from hornbeam.queries.cases import beliefs_cases, explain_cases
 from hornbeam.queries.explain import explain
 from hornbeam.queries.sample import sample
 from hornbeam.recurrent.warming import warm_recurrent
@@ -35,4 +36,6 @@ def warm() -> None:
     gates = adder(bits=200)
     for _ in range(2):  # a query that comes again gets a compressed tree
         beliefs(gates)
+    for query in (explain_cases, beliefs_cases):
+        query(greenhouse(), {"Leaves": ["wilting"]})
     warm_recurrent()

@@ -2,13 +2,15 @@
 
 import click
 
-from hornbeam.cli import beliefs, convert, explain, info, propagate, qubo, report, sample, suggest, uai, warm
+from hornbeam.cli import beliefs, convert, explain, fit, info, propagate, qubo, report, sample, suggest, uai, warm
 from hornbeam.cli.terminal import ReportingGroup
 
 
 @click.group(
     cls=ReportingGroup,
-    commands=[module.command for module in (beliefs, convert, explain, info, qubo, report, sample, suggest, uai, warm)]
+    commands=[
+        module.command for module in (beliefs, convert, explain, fit, info, qubo, report, sample, suggest, uai, warm)
+    ]
     + [qubo.decode, propagate.command],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

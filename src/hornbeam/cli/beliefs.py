@@ -5,14 +5,16 @@ from typing import Any
 
 import click
 
-from hornbeam.cli import options
+from hornbeam.cli import cases, options
 from hornbeam.cli.terminal import elapsed_line, show
 from hornbeam.queries.beliefs import beliefs
+from hornbeam.queries.cases import beliefs_cases
 from hornbeam.solvers.posterior import METHODS
 
 
 @click.command("beliefs")
 @options.model_and_findings
+@cases.sheet_options
 @options.names("--of", "Only this variable's belief.")
 @options.names("--joint", "Also the joint belief over this variable and the others so named.")
 @options.method(METHODS)
@@ -20,6 +22,9 @@ from hornbeam.solvers.posterior import METHODS
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Give each variable's posterior, and ln P(evidence)."""
+    network, given = options.read_inputs(model, findings, evidence)
+    if cases.answer_sheet(beliefs_cases, network, given, settings):
+        return
     with elapsed_line():
-        result = beliefs(*options.read_inputs(model, findings, evidence), **settings)
+        result = beliefs(network, given, **settings)
     show(result)

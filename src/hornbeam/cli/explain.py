@@ -5,14 +5,16 @@ from typing import Any
 
 import click
 
-from hornbeam.cli import options, recurrent
+from hornbeam.cli import cases, options, recurrent
 from hornbeam.cli.terminal import progress_line, show
+from hornbeam.queries.cases import explain_cases
 from hornbeam.queries.choice import METHODS
 from hornbeam.queries.explain import explain
 
 
 @click.command("explain")
 @options.model_and_findings
+@cases.sheet_options
 @click.option("--top", type=int, default=1, metavar="K", help="The K best explanations.")
 @options.names("--over", "Explain this variable, and sum out those not so named (marginal MAP).")
 @options.gap_option
@@ -26,6 +28,8 @@ def command(model: str, findings: Sequence[str], evidence: Sequence[str], **sett
     It stops at a proof or a limit. Ctrl-C prints the best explanation so far.
     """
     network, given = options.read_inputs(model, findings, evidence)
+    if cases.answer_sheet(explain_cases, network, given, settings):
+        return
     with progress_line() as on_progress:
         result = explain(network, given, on_progress=on_progress, **settings)
     show(result)

@@ -55,13 +55,19 @@ def load(model: str | PathLike[str]) -> Network:
     raise InputError(f"{path}: a model's name must end in {', '.join(FORMATS)}, perhaps followed by .gz or .xz")
 
 
+def check_model_name(path: str | PathLike[str]) -> str:
+    """The suffix, if a model can be written under this name."""
+    if (suffix := format_suffix(Path(path))) not in WRITTEN:
+        raise InputError(f"{path}: the name must end in {', '.join(WRITTEN)}, perhaps followed by .gz or .xz")
+    return suffix
+
+
 def save(network: Network, path: str | PathLike[str]) -> list[str]:
     """Write a model in the format that the file's name implies. Returns remarks on labels that the format changes."""
     if not isinstance(network, Network) or not isinstance(path, str | PathLike):
         raise InputError(f"save takes a Network and a path, not {type(network).__name__} and {type(path).__name__}")
     path, remarks = Path(path), []
-    if (suffix := format_suffix(path)) not in WRITTEN:
-        raise InputError(f"{path}: the name must end in {', '.join(WRITTEN)}, perhaps followed by .gz or .xz")
+    suffix = check_model_name(path)
     if isinstance(network, DynamicNetwork) and suffix != ".xdsl":
         raise InputError(f"{path}: only XDSL holds a dynamic network; for this format, unroll it (--steps N)")
     if suffix == ".uai":
