@@ -117,7 +117,7 @@ class Answerer:
             if known == len(self._conflicts):
                 self._conflicts.append(self._conflict_in(given[cases[0]]))
             variables, states, message = self._conflicts[known]
-            same = (given[np.ix_(cases, variables)] == states).all(axis=1)
+            same = (given[cases[:, None], variables] == states).all(axis=1)
             answers.messages[cases[same]] = message
             cases, known = cases[~same], known + 1
 

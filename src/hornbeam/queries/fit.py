@@ -79,7 +79,7 @@ def fit(
     with open_sheet(cases, network.variables, page_rows(len(network)), sheet) as source:
         tally = _read(source, weight, options, report)
     graph, remarks, seen = network.graph, source.remarks, tally.cases >= 0
-    informed = _with_ancestors(network, seen.any(axis=0))
+    informed = _with_ancestors(network, tally.cases.max(axis=0) >= 0)
     if idle := [network.names[variable] for variable in np.flatnonzero(~informed & ~kept).tolist()]:
         remarks.append(f"the cases say nothing of {listed(idle)}, so their tables are kept")
     free = (informed & ~kept).repeat(lengths(graph.table_start)) & ((graph.costs < np.inf) | (not keep_zeros))

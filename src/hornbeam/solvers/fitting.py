@@ -47,7 +47,7 @@ class Fitter:
         draws = np.random.default_rng(self._options.seed).uniform(0.1, 1, len(self._free))
         noise = np.exp(-self._costs(draws * self._free))
         costs = self._costs(((1 - _NOISE) * self._given + _NOISE * noise) * self._free)
-        batch = BatchPropagation(self._graph, (cases >= 0).all(axis=0), _MOST_ENTRIES, self._options)
+        batch = BatchPropagation(self._graph, cases.min(axis=0) >= 0, _MOST_ENTRIES, self._options)
         fitted_rows, has_prior = np.logical_or.reduceat(self._free, self._row_start), self._pseudo_counts > 0
         while True:
             expected, logs = batch.expected_counts(costs, cases, counts)

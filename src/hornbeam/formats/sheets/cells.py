@@ -16,6 +16,7 @@ from hornbeam.model.variables import Variables, loose_matches, nearest
 _GAPS = frozenset(["", "na", "?", "*", "n/a", "#n/a", "nan", "null"])
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,(\d\d?|\d{4,})\s*")  # with three digits it may group thousands
 _INVALID = -2
+_MOST_EXPECTED = 256  # labels, which most cells spell exactly
 MAX_WEIGHT = 1e15
 
 
@@ -53,6 +54,7 @@ class CellReader:
                 hint = nearest(str(weight), sheet.headings, "columns")
                 raise InputError(f"{sheet.name}: there is no column {weight!r} of weights; {hint}")
             self.weight_column = sheet.headings[matches[0]]
+        self._labels = {v: list(sheet.variables.states(v)[:_MOST_EXPECTED]) for v in sheet.columns}
         self._read = lru_cache(1 << 16)(partial(read_cell, sheet.variables))
 
     def states(self, page: Page) -> tuple[NDArray[np.int32], dict[int, str]]:
@@ -61,14 +63,18 @@ class CellReader:
         states = np.empty((len(sheet.columns), len(page.frame)), np.int32)
         for place, (variable, heading) in enumerate(sheet.columns.items()):
             cells = as_text(sheet, page.frame[heading])
-            spellings = cells.unique().drop_nulls()
+            spellings = self._labels[variable]
+            which = cells.cast(pl.Enum(spellings), strict=False)
+            if which.null_count() > cells.null_count():
+                spellings = cells.unique().drop_nulls().to_list()
+                which = cells.cast(pl.Enum(spellings))
             meanings = [*(self._read(variable, text) for text in spellings), UNOBSERVED]
-            which = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).fill_null(len(spellings)).to_numpy()
-            states[place] = np.array([_INVALID if isinstance(meant, str) else meant for meant in meanings])[which]
+            codes = which.to_physical().cast(pl.Int32).fill_null(len(spellings)).to_numpy()
+            states[place] = np.array([_INVALID if isinstance(meant, str) else meant for meant in meanings])[codes]
             for row in np.flatnonzero(states[place] == _INVALID).tolist():
                 if row not in page.faults:
                     earlier = f"{faults[row]}; " if row in faults else ""
-                    faults[row] = f"{earlier}{meanings[which[row]]}"
+                    faults[row] = f"{earlier}{meanings[codes[row]]}"
         states[:, list(faults)] = UNOBSERVED
         return states.T, self._placed(page, faults)
 

@@ -20,7 +20,7 @@ from hornbeam.model.variables import Variables
 _SEPARATORS = ",;\t|"
 _BLOCK_BYTES, _LONGEST_LINE, _HEAD_LINES = 1 << 18, 1 << 26, 5000
 # What a spreadsheet program would run, as against signed numbers, telephone numbers and labels such as "+ve".
-_FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!&^*/=]|[-+].*[^eE+-][+])"
+_FORMULA = r"(?s)^[ \t\r\n]*(?:[=@].|[-+].*[(|!&^*/=]|[-+].*[^eE+-][+])"
 
 
 def _lines(path: Path, file: io.BufferedReader) -> Iterator[str]:
@@ -79,10 +79,12 @@ def _split_leniently(text: str, separator: str) -> tuple[list[str], str | None]:
 def _separator(variables: Variables, lines: list[str]) -> str:
     """The one under which a row names the most variables."""
 
-    def merit(separator: str) -> tuple[int, int]:
+    def merit(separator: str) -> tuple[int, int, int]:
         head = list(islice((row for row in _rows(iter(lines), separator) if not is_blank(row[1])), HEAD_ROWS))
         header = find_header(variables, head)
-        return header[:2] if header else (0, max((len(cells) for _, cells, _ in head), default=0))
+        if header is None:
+            return 0, max((len(cells) for _, cells, _ in head), default=0), 0
+        return header.named, header.filled, -header.place
 
     return max(_SEPARATORS, key=merit)
 
@@ -104,6 +106,13 @@ def _inert(texts: Any) -> Any:
     return pl.when(texts.str.contains(_FORMULA)).then("'" + texts).otherwise(texts)
 
 
+def _holds_formula(column: pl.Series) -> bool:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    texts = column.cast(pl.String)
+    return str(texts.min()) < "A" and texts.unique().str.contains(_FORMULA).any()  # such text sorts before letters
+
+
 def plain(frame: pl.DataFrame) -> pl.DataFrame:
     """With text for the values that a cell cannot hold, such as lists."""
     return frame.with_columns(
@@ -122,8 +131,7 @@ def write(pages: Iterable[Filled], stream: BinaryIO, separator: str) -> None:
         frame = frame.with_columns(
             pl.select(_inert(pl.lit(column).cast(pl.String))).to_series().alias(column.name)
             for column in frame
-            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-            and column.unique().cast(pl.String).str.contains(_FORMULA).any()
+            if _holds_formula(column)
         )
         text = io.BytesIO()  # so that a failure to write is Python's own error
         frame.write_csv(text, include_header=False, separator=separator)

@@ -1,6 +1,7 @@
 """Finds the table in rows of cells as people lay them out: under a title, off the corner, with blank rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ class Header(NamedTuple):
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not (cells and cells[0].strip()) and not "".join(cells).strip()
+    return not any(map(str.strip, cells))
 
 
 def find_header(variables: Variables, head: Sequence[Row]) -> Header | None:
@@ -57,35 +58,46 @@ def pages_of(
         raise InputError(f"{where}, line {line}: the header is past the limit of {MAX_COLUMNS:,} columns")
     remarks = [f"{where}: the header is on line {line}, and what is above it is left out"] * bool(header.place)
     rows, most_rows = chain(head[header.place + 1 :], rows), min(most_rows, _PAGE_CELLS // len(headings) + 1)
-    some = list(islice(rows, most_rows))
-    names = {
-        at: name
-        for at, name in enumerate(unique_names(headings))
-        if headings[at].strip() or any(at < len(cells) and cells[at].strip() for _, cells, _ in some)
-    }
-    while True:
-        yield _page(some, names, len(headings), share(some[-1][0] if some else line), remarks)
-        some.clear()
-        some.extend(islice(rows, most_rows))
-        if not some:
-            return
+    names = unique_names(headings)
+    page = _page(islice(rows, most_rows), names, share)
+    unused = [name for name, heading in zip(names, headings, strict=True) if not heading.strip()]
+    unused = [name for name in unused if not _filled(page.frame[name]).any()]
+    yield replace(_without(page, unused), remarks=remarks)
+    while (page := _page(islice(rows, most_rows), names, share)).lines:
+        yield _without(page, unused)
 
 
-def _page(rows: list[Row], names: dict[int, str], width: int, share: float | None, remarks: list[str]) -> Page:
-    unnamed = [at for at in range(width) if at not in names]
-    faults = {row: extra for row, (_, _, extra) in enumerate(rows) if isinstance(extra, str)}
-    flat: list[str] = []
-    for row, (_, cells, _) in enumerate(rows):
-        if len(cells) != width or unnamed:
-            cells = cells + [""] * (width - len(cells))
-            if stray := [cell for cell in (*(cells[at] for at in unnamed), *cells[width:]) if cell.strip()]:
-                faults.setdefault(row, f"there are cells under no heading: {listed(stray)}")
-            del cells[width:]
+def _filled(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars() != ""
+
+
+def _stray(cells: Iterable[str]) -> str:
+    return f"there are cells under no heading: {listed([cell for cell in cells if cell.strip()])}"
+
+
+def _without(page: Page, unused: list[str]) -> Page:
+    """Without the columns that have no heading and began empty. A row that has text there says so."""
+    stray = {row for name in unused for row in _filled(page.frame[name]).arg_true()}
+    faults = {row: _stray(filter(None, page.frame[row, unused].row(0))) for row in stray}
+    return replace(page, frame=page.frame.drop(unused), faults=faults | dict(page.faults))
+
+
+def _page(rows: Iterable[Row], names: list[str], share: Callable[[int], float | None]) -> Page:
+    """Rows go into one list as they come: keeping a list for each would set the garbage collector working."""
+    width, flat, lines, faults, own = len(names), list[str](), list[int](), dict[int, str](), list[Any]()
+    for line, cells, extra in rows:
+        if len(cells) != width:
+            if not is_blank(cells[width:]):
+                faults[len(lines)] = _stray(cells[width:])
+            cells = cells[:width] + [""] * (width - len(cells))
+        if isinstance(extra, str):
+            faults[len(lines)] = extra
+        elif extra:
+            own.append(extra)
         flat += cells
+        lines.append(line)
     texts = pl.Series(flat, dtype=pl.String)
-    frame = pl.select(texts.alias("cell")).select(pl.when(pl.col("cell") != "").then("cell"))
-    columns = pl.DataFrame({name: frame.to_series().gather_every(width, at) for at, name in names.items()})
-    typed = {}
-    if rows and isinstance(rows[0][2], tuple):
-        typed = {name: [own[at] if at < len(own) else None for _, _, own in rows] for at, name in names.items()}
-    return Page(columns, [line for line, _, _ in rows], share, faults, typed, remarks)
+    texts = texts.zip_with(texts != "", texts.clear(1))
+    frame = pl.DataFrame({name: texts.gather_every(width, at) for at, name in enumerate(names)})
+    typed = {name: [values[at] if at < len(values) else None for values in own] for at, name in enumerate(names) if own}
+    return Page(frame, lines, share(lines[-1] if lines else 0), faults, typed)

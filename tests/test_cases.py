@@ -1,0 +1,186 @@
+"""Answers to many cases, against brute force and the single queries."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from models import log_joint, positions, random_factors, random_findings, random_grid, random_network
+
+import hornbeam as hb
+from hornbeam.queries import answering, cases
+from hornbeam.solvers import batch
+
+GREENHOUSE = hb.load("greenhouse")
+
+
+def random_cases(seed, network, count=6):
+    rng = np.random.default_rng([seed, 2])
+    names = [str(name) for name in rng.permutation(list(network.names))[: rng.integers(len(network)) + 1]]
+    rows = [{name: str(rng.choice(network.states(name))) for name in names if rng.random() < 0.5} for _ in range(count)]
+    columns = {name: pl.Series([row.get(name) for row in rows], dtype=pl.String) for name in names}
+    return rows, pl.DataFrame({"id": range(count), **columns})
+
+
+def setting(seed):
+    network = (random_network if seed % 2 else random_factors)(seed, variables=(1, 7))
+    shared = random_findings(seed, network, 0.2 * (seed % 3))
+    rows, frame = random_cases(seed, network)
+    only = [np.where(log_joint(network, row) > -np.inf, 0, -np.inf) for row in rows]
+    return network, shared, frame, [log_joint(network, shared) + mask for mask in only]
+
+
+@pytest.fixture(params=[1 << 21, 4, 0], ids=["batch", "mixed", "single"])
+def seeds(request, monkeypatch):
+    """Less room in the kernels sends more of the cases through the single queries."""
+    monkeypatch.setattr(answering, "_MOST_ENTRIES", request.param)
+    return range(60 if request.param > 4 else 14)
+
+
+def check_explanations(seed):
+    network, shared, frame, joints = setting(seed)
+    top, over = (1, 2, 5)[seed // 2 % 3], list(network.names)[::2] if seed % 5 < 2 else None
+    answers = hb.explain_cases(network, frame, shared, top=top, over=over, threads=1).frame
+    assert answers["id"].is_sorted()
+    for case, joint in enumerate(joints):
+        if over:
+            joint = np.logaddexp.reduce(joint, axis=tuple(range(1, len(network), 2)))
+        best, rows = np.sort(joint[joint > -np.inf])[::-1][:top], answers.filter(id=case).to_dicts()
+        if not len(best):
+            assert [(row["status"], row["log_probability"]) for row in rows] == [("impossible", None)]
+            continue
+        found = [positions(network, {name: row[name] for name in over or network.names}) for row in rows]
+        assert len(set(found)) == len(found)
+        assert [row["log_probability"] for row in rows] == pytest.approx(best, abs=1e-8)
+        assert [joint[states] for states in found] == pytest.approx(best, abs=1e-8)
+        assert [row.get("rank", 1) for row in rows] == list(range(1, len(best) + 1))
+        assert {row["status"] for row in rows} == {"optimal"}
+
+
+def check_beliefs(seed):
+    network, shared, frame, joints = setting(seed)
+    of = list(network.names)[::-2] if seed % 5 < 2 else None
+    answers = hb.beliefs_cases(network, frame, shared, of=of, threads=1).frame
+    assert answers.select(frame.columns).equals(frame)
+    for row, joint in zip(answers.to_dicts(), joints, strict=True):
+        total = np.logaddexp.reduce(joint.ravel())
+        assert row["status"] == ("exact" if total > -np.inf else "impossible")
+        assert row["log_probability"] == (pytest.approx(total, abs=1e-9) if total > -np.inf else None)
+        for name in of or network.names:
+            found = [row[f"{name}={state}"] for state in network.states(name)]
+            if total == -np.inf:
+                assert set(found) == {None}
+            else:
+                by_state = np.moveaxis(np.exp(joint - total), list(network.names).index(name), 0)
+                assert found == pytest.approx(by_state.reshape(len(found), -1).sum(axis=1), abs=1e-9)
+
+
+@pytest.mark.parametrize("check", [check_explanations, check_beliefs])
+def test_answers_match_brute_force(check, seeds):
+    for seed in seeds:
+        check(seed)
+
+
+@pytest.mark.usefixtures("interpreted")
+@pytest.mark.parametrize("check", [check_explanations, check_beliefs])
+def test_interpreted_answers_match_brute_force(check):
+    for seed in range(10):
+        check(seed)
+
+
+def test_rows_never_underflow():
+    rare = [[1e-200, 1], [1, 1e-200]]
+    network = hb.Network(
+        [hb.Node("A", ["x", "y"], [0.25, 0.75]), *(hb.Node(f"B{n}", ["x", "y"], rare, ["A"]) for n in range(8))]
+    )
+    frame = pl.DataFrame({f"B{n}": ["xy"[n % 2], None if n else "y", "x"] for n in range(8)})
+    answers = hb.beliefs_cases(network, frame, of="A").frame
+    tiny = math.log(1e-200)
+    assert answers["A=x"].to_list() == pytest.approx([0.25, 1, 0])
+    assert answers["log_probability"].to_list() == pytest.approx([4 * tiny, math.log(0.25), math.log(0.75)])
+
+
+def test_a_model_too_wide_to_eliminate_is_answered_where_a_case_makes_it_narrow(monkeypatch):
+    network, asked = random_grid(0, 30), []
+    single = answering.Explainer._ask
+    monkeypatch.setattr(answering.Explainer, "_ask", lambda self, found: asked.append(found) or single(self, found))
+    stripes = {str(v): "1" for v in range(900) if v // 30 % 3 == 0}
+    frame = pl.DataFrame({name: [state, None, None] for name, state in stripes.items()})
+    answers = hb.explain_cases(network, frame, work=3e6).frame
+    assert asked == [[]]
+    assert answers["status"].to_list() == ["optimal", "best-found", "best-found"]
+    assert answers["log_probability"][0] == pytest.approx(hb.explain(network, stripes, threads=1).log_probability)
+    assert "no explanation has ln P above" in answers["message"][1]
+
+
+def test_threads_and_pages_change_nothing(monkeypatch):
+    _, frame = random_cases(3, GREENHOUSE, 300)
+    queries = (hb.explain_cases, hb.beliefs_cases)
+    whole, seen = [query(GREENHOUSE, frame, threads=1).frame for query in queries], []
+    monkeypatch.setattr(cases, "_PAGE_ROWS", 70)
+    monkeypatch.setattr(batch, "_LEAST_SHARE", 1)
+    monkeypatch.setattr(batch, "SLICE", 100)
+    for query, expected in zip(queries, whole, strict=True):
+        assert query(GREENHOUSE, frame, threads=3, on_progress=seen.append).frame.equals(expected)
+    assert [(done.rows, done.share) for done in seen[3:5]] == [(280, pytest.approx(280 / 300)), (300, 1)]
+
+
+def test_an_impossible_row_names_its_conflict():
+    frame = {"Weather": ["cool", "hot", "cool"], "Air": ["baking"] * 3, "Alarm": ["silent", None, "ringing"]}
+    result = hb.explain_cases(GREENHOUSE, frame, ["Pump=working"])
+    assert result.counts == {"impossible": 2, "optimal": 1}
+    assert all("'Air', 'Weather' cannot hold together" in result.frame["message"][row] for row in (0, 2))
+    assert result.frame["observed"][1] == "Weather;Pump;Air"
+    assert result.frame["Air"].to_list() == frame["Air"]
+    assert "impossible" in str(result)
+
+
+def test_our_columns_give_way_to_the_users_and_to_variables():
+    network = hb.Network([hb.Node("status", ["up", "down"], [0.9, 0.1]), hb.Node("A", ["x"], [1])])
+    frame = {"A": ["x"], "message": ["mine"], "hornbeam_message": ["also"], "A=x": [7]}
+    explained = hb.explain_cases(network, frame).frame.row(0, named=True)
+    assert (explained["status"], explained["hornbeam_status"]) == ("up", "optimal")
+    assert (explained["message"], explained["hornbeam_message"]) == ("mine", "also")
+    believed = hb.beliefs_cases(network, frame).frame.row(0, named=True)
+    assert (believed["A=x"], believed["hornbeam_A=x"], believed["hornbeam_hornbeam_message"]) == (7, 1, None)
+
+
+def test_pandas_keeps_its_index_and_its_columns():
+    network = hb.Network(
+        [hb.Node("N", [0, 1], [0.2, 0.8]), hb.Node("On", ["TRUE", "FALSE"], [[0.9, 0.1], [0.3, 0.7]], ["N"])]
+    )
+    columns = {"N": [0.0, np.nan, 5.0], "on": pd.array([None, True, None], "boolean")}
+    frame = pd.DataFrame(columns | {3: pd.to_datetime(["2020-01-02"] * 3)}, index=["b", "a", "b"])
+    before, result = frame.copy(), hb.explain_cases(network, frame, top=2)
+    pd.testing.assert_frame_equal(frame, before)
+    assert list(result.frame.index) == ["b", "b", "a", "a", "b"]
+    assert list(result.frame["N"]) == ["0", "0", "1", "0", "5.0"]
+    assert list(result.frame["on"][:4]) == ["TRUE", "FALSE", "TRUE", "TRUE"]
+    assert result.frame[3].dtype == frame[3].dtype
+    assert result.faults == ("the data frame, row 3: variable 'N' has no state '5.0'; its states are '0', '1'",)
+
+
+@pytest.mark.parametrize("query", [hb.explain_cases, hb.beliefs_cases])
+@pytest.mark.parametrize("kind", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
+@pytest.mark.parametrize(("cells", "statuses"), [([], []), (["bad"], ["invalid"])])
+def test_a_frame_without_a_valid_row(query, kind, cells, statuses):
+    assert list(query(GREENHOUSE, kind({"Pump": cells})).frame["status"]) == statuses
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"cases": 3}, "not int"),
+        ({"cases": {"Pump": ["working"], "Air": []}}, "do not make a table"),
+        ({"cases": {"Pump": [["working"]]}}, "cannot be read"),
+        ({"findings": 3}, "findings must be"),
+        ({"over": []}, "names no variable"),
+        ({"top": 0}, "number of explanations"),
+        ({"sheet": "one"}, "only an xlsx"),
+        ({"out": 3}, "binary stream"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    with pytest.raises(hb.InputError, match=cause):
+        hb.explain_cases(GREENHOUSE, **{"cases": {"Pump": ["working"]}} | arguments)

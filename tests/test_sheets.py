@@ -1,0 +1,210 @@
+"""Files of cases as people save them, and what is written back."""
+
+import csv
+import datetime
+import gzip
+import io
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import hornbeam as hb
+from hornbeam.formats.sheets import delimited, workbook
+from hornbeam.queries import cases
+
+GREENHOUSE = hb.load("greenhouse")
+CLEAN = "bed,Leaves,Alarm\ncafé,wilting,\nb2,,ringing\nb3,spotted,silent\n"
+
+
+def explained(path, network=GREENHOUSE, **settings):
+    return hb.explain_cases(network, path, threads=1, **settings).frame
+
+
+def workbook_of(path, **worksheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in worksheets.items():
+        worksheet = book.create_sheet(title)
+        for row in rows:
+            worksheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", ", ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",,\n", "\n , ,\n")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(f"{title}\n{CLEAN}" for title in ("Beds; March, 2020", "Leaves", "sep=,", "Alarm,all of them\n", '"Beds')),
+        "".join(f",{line}\n" for line in CLEAN.splitlines()),
+        CLEAN.replace("wilting,", "wilting").rstrip(),
+        CLEAN.replace("wilting,", '"WILTING" ,N/A').replace(",,", ", ? ,"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(write, content):
+    assert explained(write("saved.csv", content)).equals(explained(write("clean.csv", CLEAN)))
+
+
+def test_pages_blocks_and_packing_change_nothing(write, monkeypatch):
+    text = CLEAN + 'b4,healthy,\n"two\nlines",,\n' * 5 + "é,wrong,\n"
+    whole = explained(write("whole.csv", text))
+    monkeypatch.setattr(cases, "_PAGE_ROWS", 2)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 7)
+    assert explained(write("paged.csv.gz", gzip.compress(text.encode()))).equals(whole)
+    assert whole["message"][-1].startswith("line 20: variable 'Leaves' has no state 'wrong'")
+
+
+def test_a_broken_row_costs_only_itself_and_keeps_its_text(write):
+    text = 'bed,Leaves\n1,"wilting\n2,spotted\n3,healthy,extra\n4,"healthy"\n5,' + "x" * 200_000 + "\n6,wilted\n7,\n"
+    answers = explained(write("cases.csv", text))
+    assert answers["bed"].to_list() == list("1234567")
+    assert answers["status"].to_list() == ["invalid", "optimal"] * 2 + ["invalid", "invalid", "optimal"]
+    assert answers["message"][0] == "line 2: a quote is not closed"
+    assert answers["message"][2] == "line 4: there are cells under no heading: 'extra'"
+    assert answers["Leaves"][5] == "wilted"
+
+
+def test_numbered_variables_do_not_take_a_case_for_the_header(write):
+    network = hb.load(write("model.uai", "MARKOV 2 2 2 1 2 0 1 4 1 2 3 4"))
+    answers = explained(write("cases.csv", "id;1\n1;0\n0;1,0\n"), network)
+    assert answers.select("id", "0", "1").rows() == [("1", "1", "0"), ("0", "1", "1")]
+
+
+def test_repeated_and_empty_headings_are_kept(write):
+    answers = explained(write("cases.csv", ",note,note,Pump\n0,a,b,working\n"))
+    assert answers[:, :3].row(0, named=True) == {"column 1": "0", "note": "a", "note.1": "b"}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "xlsx", "parquet"])
+def test_each_format_reads_back_what_was_written(write, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(cases, "_PAGE_ROWS", 2)
+    source, out = write("cases.csv", CLEAN + '"0,\t""7",bad,\n'), tmp_path / f"out.{suffix}"
+    expected = explained(source)
+    assert explained(source, out=out) is None
+    found = hb.beliefs_cases(GREENHOUSE, out).frame
+    assert found.select(expected.columns).drop("log_probability").equals(expected.drop("log_probability"))
+    for column in (found["log_probability"].cast(float), found["hornbeam_log_probability"]):
+        assert column.to_list() == pytest.approx(expected["log_probability"].to_list())
+
+
+def test_text_never_becomes_a_formula(tmp_path):
+    risky, harmless = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x"], ["-1.5e+3", "+44 20", "-", "+ve", "#N/A"]
+    network = hb.Network([hb.Node("A", ["=x", "y"], [0.9, 0.1])])
+    frame = {"=note": risky + harmless, "A": [None] * 9}
+    explained(frame, network, out=tmp_path / "out.xlsx")
+    cells = next(openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns)
+    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in ["=note", *risky, *harmless]]
+    explained(frame, network, out=tmp_path / "out.csv")
+    again = explained(tmp_path / "out.csv", network)
+    assert again["'=note"].to_list() == [f"'{text}" for text in risky] + harmless
+    assert set(again["A"]) == {"=x"}
+
+
+def test_a_workbook_keeps_its_own_values(tmp_path):
+    day = datetime.datetime(2020, 1, 2)
+    rows = [["Beds"], [], [None, "day", "size", "Pump"], [None, day, 1.5, "blocked", "note"], [], [None, day, 2, "x"]]
+    source = workbook_of(tmp_path / "in.xlsx", notes=[["Read me"]], beds=rows)
+    explained(source, out=tmp_path / "out.xlsx")
+    written = [row[:4] for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values]
+    assert written == [("day", "size", "Pump", "column 5"), (day, 1.5, "blocked", "note"), (day, 2, "x", None)]
+    assert explained(source)["message"][1].startswith("line 6:")
+
+
+def test_two_worksheets_of_cases_need_a_choice(tmp_path):
+    source = workbook_of(tmp_path / "in.xlsx", May=[["Pump"], ["working"]], June=[["Pump"], ["blocked"]])
+    assert explained(source, sheet="june")["Pump"].to_list() == ["blocked"]
+    with pytest.raises(hb.InputError, match=r"'May', 'June'.*--sheet"):
+        explained(source)
+    with pytest.raises(hb.InputError, match="did you mean 'June'"):
+        explained(source, sheet="Jun")
+
+
+def test_a_failure_leaves_the_old_output(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_ROWS", 3)
+    source, out = write("cases.csv", CLEAN), write("out.xlsx", "old")
+    with pytest.raises(hb.InputError, match="at most 3 rows"):
+        explained(source, out=out)
+    assert out.read_text() == "old"
+    assert set(tmp_path.iterdir()) == {source, out}
+
+
+def test_parquet_columns_of_any_type_reach_csv(tmp_path):
+    pl.DataFrame({"tags": [[1, 2]], "Pump": pl.Series(["blocked"], dtype=pl.Categorical)}).write_parquet(
+        tmp_path / "in[1].parquet"
+    )
+    explained(tmp_path / "in[1].parquet", out=(stream := io.BytesIO()))
+    assert stream.getvalue().splitlines()[1].startswith(b'"[1, 2]",blocked,')
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_damaged_files_give_answers_or_an_input_error(write, tmp_path, suffix):
+    explained(write("cases.csv", CLEAN), out=tmp_path / f"whole.{suffix}")
+    whole, rng, refused = (tmp_path / f"whole.{suffix}").read_bytes(), np.random.default_rng(0), 0
+    for attempt in range(40):
+        damaged = bytearray(whole[: rng.integers(len(whole))] if attempt % 4 == 0 else whole)
+        for place in rng.integers(len(damaged) + 1, size=3):
+            damaged[place : place + 1] = rng.choice([b'"', b",", b"\n", b"\xff", b"\0 "])[:1] or b"\0"
+        try:
+            assert "Pump" in explained(write(f"damaged.{suffix}", bytes(damaged))).columns
+        except hb.InputError:
+            refused += 1
+    assert refused or suffix == "csv"
+
+
+def test_the_command_writes_every_row_and_reports_the_bad_ones(run, write):
+    done = run(
+        "beliefs", "greenhouse", "--cases", write("c.csv", "id,Pump,Leave\n1,bad,\n2,blocked,\n"), "--of", "Alarm"
+    )
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert done.exit_code == 2
+    assert [(row["status"], row["Alarm=ringing"][:3]) for row in rows] == [("invalid", ""), ("exact", "0.8")]
+    assert "did you mean 'Leaves' for 'Leave'?" in done.stderr
+    assert "c.csv, line 2: variable 'Pump' has no state 'bad'" in done.stderr
+
+
+def test_a_row_without_an_answer_exits_with_4(run, write):
+    done = run("explain", "thicket", "--cases", write("c.csv", f"{hb.load('thicket').names[0]}\n?\n"), "--memory", "1k")
+    assert (done.exit_code, ",no-answer," in done.stdout) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "more", "cause"),
+    [
+        ("c.csv", "a;b\n1;2\n", [], "no column names a variable of the model; the columns are 'a', 'b'"),
+        ("c.csv", "", [], "the sheet is empty"),
+        ("c.csv", "Pump,pump\n", [], "line 1: the variable 'Pump' has two columns"),
+        ("c.csv", "Pump,Pump\n", [], "two columns"),
+        ("c.csv", b"PK\3\4\0\0", [], "not text"),
+        ("c.xlsx", CLEAN, [], "cannot be read as an xlsx workbook"),
+        ("c.parquet", CLEAN, [], "cannot be read as Parquet"),
+        ("c.xls", CLEAN, [], "save the sheet as"),
+        ("c.csv", CLEAN, ["--cases", "absent.csv"], "absent.csv: cannot be read"),
+        ("c.csv", CLEAN, ["--out", "out.doc"], "must end in"),
+        ("c.csv", CLEAN, ["--out", "absent/out.csv"], "cannot be written"),
+        ("c.csv", CLEAN, ["--out", "c.csv"], "would replace the cases"),
+        ("c.csv", CLEAN, ["--json"], "no --json"),
+    ],
+)
+def test_bad_input_gets_one_message(run, write, name, content, more, cause):
+    done = run("explain", "greenhouse", "--cases", write(name, content), *more)
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert cause in done.stderr
+
+
+def test_a_closed_pipe_is_not_blamed_on_the_cases(write):
+    class Closed(io.BytesIO):
+        def write(self, _):
+            raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        explained(write("c.csv", CLEAN), out=Closed())
+
+
+def test_the_table_libraries_load_only_for_sheets():
+    code = "import sys, hornbeam.cli; print({'polars', 'openpyxl', 'pandas', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
