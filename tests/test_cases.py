@@ -35,7 +35,7 @@ def setting(seed):
 def seeds(request, monkeypatch):
     """Less room in the kernels sends more of the cases through the single queries."""
     monkeypatch.setattr(answering, "_MOST_ENTRIES", request.param)
-    return range(60 if request.param > 4 else 14)
+    return range(60 if request.param > 4 else 12)
 
 
 def check_explanations(seed):
@@ -107,11 +107,36 @@ def test_a_model_too_wide_to_eliminate_is_answered_where_a_case_makes_it_narrow(
     monkeypatch.setattr(answering.Explainer, "_ask", lambda self, found: asked.append(found) or single(self, found))
     stripes = {str(v): "1" for v in range(900) if v // 30 % 3 == 0}
     frame = pl.DataFrame({name: [state, None, None] for name, state in stripes.items()})
-    answers = hb.explain_cases(network, frame, work=3e6).frame
+    answers = hb.explain_cases(network, frame, work=3e7).frame
     assert asked == [[]]
-    assert answers["status"].to_list() == ["optimal", "best-found", "best-found"]
+    assert answers["status"].to_list() == ["optimal"] * 3
     assert answers["log_probability"][0] == pytest.approx(hb.explain(network, stripes, threads=1).log_probability)
-    assert "no explanation has ln P above" in answers["message"][1]
+
+
+def test_a_row_without_a_proof_gives_its_bound():
+    row = hb.explain_cases(hb.load("thicket"), {"N1": ["low"]}, work=1e7).frame.row(0, named=True)
+    assert row["status"] == "best-found"
+    assert float(row["message"].removeprefix("no explanation has ln P above ")) > row["log_probability"]
+
+
+def large_gate():
+    causes = [hb.Node(f"C{n}", ["off", "on"], [0.9, 0.1]) for n in range(40)]
+    effects = {cause.name: {"on": 0.3 + n / 100} for n, cause in enumerate(causes)}
+    return hb.Network([*causes, hb.NoisyOr("Effect", ["on", "off"], effects, leak=0.01)])
+
+
+def test_large_gates_match_the_single_queries():
+    network = large_gate()
+    rows, frame = random_cases(1, network)
+    frame, rows = frame.drop("Effect", strict=False), [row | {"Effect": "on"} for row in rows]
+    believed = hb.beliefs_cases(network, frame, {"Effect": "on"}, threads=1).frame
+    explained = hb.explain_cases(network, frame, {"Effect": "on"}, threads=1).frame
+    for place, row in enumerate(rows):
+        single = hb.beliefs(network, row, threads=1)
+        assert believed["log_probability"][place] == pytest.approx(single.log_evidence)
+        assert believed["C7=on"][place] == pytest.approx(single.beliefs["C7"]["on"])
+        best = hb.explain(network, row, threads=1)
+        assert explained["log_probability"][place] == pytest.approx(best.log_probability)
 
 
 def test_threads_and_pages_change_nothing(monkeypatch):

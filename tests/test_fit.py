@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from models import factors_of, log_joint, random_network
+from test_cases import large_gate
 
 import hornbeam as hb
 from hornbeam.solvers import batch, fitting
@@ -117,13 +118,10 @@ def test_cases_too_wide_for_em_are_refused(monkeypatch):
         hb.fit(hb.load("greenhouse"), {"Leaves": ["wilting"]})
 
 
-HELPED = hb.Network.from_graph("gated", PAIR.variables, PAIR.graph._replace(sizes=np.array([2, 2, 2])), directed=True)
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"network": HELPED}, "noisy gates"),
+        ({"network": large_gate()}, "noisy gates"),
         ({"network": hb.DynamicNetwork(PAIR, [])}, "dynamic"),
         ({"network": "pair"}, "needs a Network"),
         ({"cases": {"A": ["z", None]}}, "no row gives a state.*row 1"),

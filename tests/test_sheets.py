@@ -69,6 +69,15 @@ def test_a_broken_row_costs_only_itself_and_keeps_its_text(write):
     assert answers["Leaves"][5] == "wilted"
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_odd_headings_and_control_characters_are_only_text(write, tmp_path, suffix):
+    out = tmp_path / f"out.{suffix}"
+    explained(write("cases.csv", "*,^P.*$,Pump\n=a\0b,-,bad\nc,d,blocked\n"), top=2, out=out)
+    again = explained(out)
+    assert again.columns[:3] == ["*", "^P.*$", "Pump"]
+    assert again["^P.*$"].to_list() == ["-", "d", "d"]
+
+
 def test_numbered_variables_do_not_take_a_case_for_the_header(write):
     network = hb.load(write("model.uai", "MARKOV 2 2 2 1 2 0 1 4 1 2 3 4"))
     answers = explained(write("cases.csv", "id;1\n1;0\n0;1,0\n"), network)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam._kernels.small import UNOBSERVED
 from hornbeam.errors import ImpossibleEvidenceError, NoAnswerError
-from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.network import Network
 from hornbeam.queries.beliefs import beliefs
-from hornbeam.queries.common import Names, find_variables, flags_of, impossible
+from hornbeam.queries.common import Names, find_variables, flags_of, impossible, working_evidence
 from hornbeam.queries.explain import explain
 from hornbeam.results.cases import IMPOSSIBLE, NO_ANSWER, Answers
 from hornbeam.solvers.batch import MOST_RANKED, BatchElimination, BatchPropagation
@@ -44,11 +44,11 @@ class Answerer:
             findings = list(findings.items())
         elif hasattr(findings, "__next__"):
             findings = list(findings or ())
-        self.evidence = evidence_for(network, findings)
+        self.evidence = working_evidence(network, findings)
         self.network, self.options, self.method, self._findings = network, options, method, list(findings or ())
         self.shown = list(range(len(network))) if names is None else find_variables(network, names)
         self.names = None if names is None else [network.names[variable] for variable in self.shown]
-        self.batched = method in self.batch_methods and network.graph.variable_count == len(network)
+        self.batched = method in self.batch_methods
         self._conflicts: list[tuple[list[int], Ints, str]] = []
         self._searches = 0
 
@@ -68,11 +68,11 @@ class Answerer:
             evidence = evidence.supposing(variable, state)
         entries = min(_MOST_ENTRIES, self.options.new_budget().allowance / _WORK_PER_ENTRY)
         observed = flags_of(self.network, evidence.observed)
-        return evidence.with_likelihoods(self.network.graph), observed, entries, self.options
+        return evidence.with_likelihoods(self.network.working.graph), observed, entries, self.options
 
     def answer(self, columns: list[int], states: NDArray[Any], on_case: Callable[[float], None]) -> Answers:
         """`states` has a column for each of these variables. `on_case` gets the share done, while they are slow."""
-        given = np.full((len(states), len(self.network)), UNOBSERVED, np.int64)
+        given = np.full((len(states), len(self.network.working)), UNOBSERVED, np.int64)
         given[:, columns] = states
         if self.batched:
             cases = given.copy() if self.evidence.observed else given
@@ -98,7 +98,7 @@ class Answerer:
 
     @cached_property
     def _single(self) -> Callable[[bytes], Single]:
-        @lru_cache(_REMEMBERED_VALUES // (self.top * self.width + len(self.network) + 100))
+        @lru_cache(_REMEMBERED_VALUES // (self.top * self.width + len(self.network.working) + 100))
         def single(case: bytes) -> Single:
             try:
                 return self._ask(self._findings_of(np.frombuffer(case, np.int64)))
@@ -135,7 +135,7 @@ class Explainer(Answerer):
     def __init__(self, *arguments: Any, top: int, settings: Mapping[str, Any]) -> None:
         super().__init__(*arguments)
         self.top, self.width, self._settings = top, len(self.shown), settings
-        self.batched &= top <= MOST_RANKED
+        self.batched &= top <= MOST_RANKED and not self.network.helpers  # those would have to be summed out first
 
     @cached_property
     def _batch(self) -> BatchElimination:

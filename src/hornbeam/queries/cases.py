@@ -13,13 +13,14 @@ from hornbeam.errors import InputError
 from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
 from hornbeam.queries.answering import Answerer, Believer, Explainer
+from hornbeam.queries.choice import METHODS
 from hornbeam.queries.common import Names, check_method
-from hornbeam.queries.explain import MAX_TOP, METHODS
+from hornbeam.queries.explain import MAX_TOP
+from hornbeam.recurrent.solver import RecurrentSettings, given_settings
 from hornbeam.results.cases import INVALID, MOST_FAULTS, CasesProgress, CasesResult
 from hornbeam.solvers import posterior
 from hornbeam.solvers.batch import distinct_rows
 from hornbeam.solvers.options import Options, check_number
-from hornbeam.solvers.recurrent import RecurrentSettings, given_settings
 
 if TYPE_CHECKING:
     from hornbeam.formats.sheets.sheet import Filled, Page, Sheet
@@ -103,7 +104,7 @@ class _Run:
         from hornbeam.formats.sheets import frames, open_sheet, write_sheet
 
         answerer, frame = self._answerer, None
-        rows = page_rows(answerer.top * (answerer.width + len(answerer.network)))
+        rows = page_rows(answerer.top * (answerer.width + len(answerer.network.working)))
         with open_sheet(cases, answerer.network.variables, rows, worksheet) as sheet:
             if out is None:
                 frame = frames.gather(self._pages(sheet), cases)

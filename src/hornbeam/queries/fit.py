@@ -16,7 +16,6 @@ from hornbeam.model.conditionals import as_directed
 from hornbeam.model.dynamic import DynamicNetwork
 from hornbeam.model.findings import evidence_for
 from hornbeam.model.network import Network
-from hornbeam.model.tables import factor_scope
 from hornbeam.model.variables import listed
 from hornbeam.queries.cases import page_rows
 from hornbeam.queries.common import Names, find_variables, flags_of
@@ -119,15 +118,15 @@ def _fittable(network: Network) -> Network:
     evidence_for(network, None)
     if isinstance(network, DynamicNetwork):
         raise InputError(f"{network.name} is dynamic, and tables that several steps share cannot be fitted")
-    if network.graph.variable_count > len(network):
-        raise InputError(f"{network.name} has noisy gates without tables, and only tables can be fitted")
+    if network.helpers:
+        raise InputError(f"{network.name} has large noisy gates, which have no tables to fit")
     return as_directed(network)
 
 
 def _with_ancestors(network: Network, flags: Flags) -> Flags:
     waiting = np.flatnonzero(flags).tolist()
     while waiting:
-        parents = [parent for parent in factor_scope(network.graph, waiting.pop()) if not flags[parent]]
+        parents = [parent for parent in network.parents_of(waiting.pop()) if not flags[parent]]
         flags[parents] = True
         waiting += parents
     return flags

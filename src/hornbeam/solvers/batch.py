@@ -65,10 +65,9 @@ class _Batch:
     def _thread_count(self, cases: Ints) -> int:
         return max(min(self._threads, len(cases), int(len(cases) * self._steps // _LEAST_SHARE)), 1)
 
-    def _run(self, kernel: Callable[..., int], workspaces: Sequence[tuple[Any, ...]], *per_case: NDArray[Any]) -> None:
+    def _run(self, solve: Callable[..., int], workspaces: Sequence[tuple[Any, ...]], *per_case: NDArray[Any]) -> None:
         """Each workspace takes an equal share, and the first runs on this thread, which Ctrl-C reaches."""
         count, stop = len(per_case[0]), threading.Event()
-        solve = sized(kernel, count * self._steps)
 
         def work_through(workspace: tuple[Any, ...], first: int, last: int) -> None:
             while first < last and not stop.is_set():
@@ -106,7 +105,7 @@ class BatchElimination(_Batch):
             self._workspaces.append((planner, Ranking(self._summed, regrets, values, scratch)))
         found = np.zeros((len(cases), self._top, self.graph.variable_count), np.int64)
         logs = np.full((len(cases), self._top), -np.inf)
-        self._run(explain_cases, self._workspaces[:threads], cases, found, logs)
+        self._run(sized(explain_cases, len(cases) * self._steps), self._workspaces[:threads], cases, found, logs)
         return found, logs
 
 
@@ -137,7 +136,7 @@ class BatchPropagation(_Batch):
             planner = self._new_planner()
             self._workspaces.append((planner, self._new_passes(planner)))
         workspaces = [(*workspace, first_column) for workspace in self._workspaces[:threads]]
-        self._run(propagate_cases, workspaces, cases, counts, beliefs, logs)
+        self._run(sized(propagate_cases, len(cases) * self._steps), workspaces, cases, counts, beliefs, logs)
         return logs
 
     def _new_passes(self, planner: Planner) -> Passes:

@@ -45,7 +45,12 @@ def write_sheet(pages: Iterable[Filled], out: Any) -> None:
     if not isinstance(out, str | PathLike):
         if not hasattr(out, "write") or hasattr(out, "encoding"):
             raise InputError(f"answers are written to a path or a binary stream, not to {type(out).__name__}")
-        delimited.write(pages, out, ",")
+        try:
+            delimited.write(pages, out, ",")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InputError(f"the answers cannot be written: {error.strerror or error}") from None
         return
     path = Path(out)
     if format_suffix(path) not in _SEPARATORS and path.suffix.lower() not in (".xlsx", *_PARQUET):

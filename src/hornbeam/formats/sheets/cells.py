@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hornbeam._kernels.arrays import Floats
 from hornbeam._kernels.small import UNOBSERVED
 from hornbeam.errors import InputError
-from hornbeam.formats.sheets.sheet import Page, Sheet
+from hornbeam.formats.sheets.sheet import Page, Sheet, as_strings
 from hornbeam.model.variables import Variables, loose_matches, nearest
 
 _GAPS = frozenset(["", "na", "?", "*", "n/a", "#n/a", "nan", "null"])
@@ -38,7 +38,7 @@ def read_cell(variables: Variables, variable: int, text: str) -> int | str:
 def as_text(sheet: Sheet, column: pl.Series) -> pl.Series:
     try:
         if not column.dtype.is_nested():
-            return column.cast(pl.String)
+            return as_strings(column)
     except pl.exceptions.PolarsError:
         pass
     raise InputError(f"{sheet.name}: the column {column.name!r} holds {column.dtype} values, which cannot be read")

@@ -13,7 +13,7 @@ from bs4.dammit import EncodingDetector
 
 from hornbeam.errors import InputError
 from hornbeam.formats.sheets.grid import HEAD_ROWS, Row, find_header, is_blank, pages_of
-from hornbeam.formats.sheets.sheet import Filled, Page
+from hornbeam.formats.sheets.sheet import Filled, Page, as_strings
 from hornbeam.formats.source import decoded, format_suffix, unpacked
 from hornbeam.model.variables import Variables
 
@@ -30,13 +30,11 @@ def _lines(path: Path, file: io.BufferedReader) -> Iterator[str]:
             yield text.readline().removeprefix("\ufeff")
             yield from text
         return
+    if b"\0" in file.peek().partition(b"\n")[0]:
+        raise InputError(f"{path}: this is not text; a workbook's name ends in .xlsx, and Parquet's in .parquet")
     while block := file.read(_BLOCK_BYTES) + file.readline(_LONGEST_LINE):
         if len(block) == _BLOCK_BYTES + _LONGEST_LINE:
             raise InputError(f"{path}: a line is past the limit of {_LONGEST_LINE >> 20} MiB")
-        if b"\0" in block:
-            raise InputError(
-                f"{path}: this is not text; a workbook's name must end in .xlsx, and Parquet's in .parquet"
-            )
         yield from io.StringIO(decoded(block), newline="")
 
 
@@ -109,7 +107,7 @@ def _inert(texts: Any) -> Any:
 def _holds_formula(column: pl.Series) -> bool:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return False
-    texts = column.cast(pl.String)
+    texts = as_strings(column)
     return str(texts.min()) < "A" and texts.unique().str.contains(_FORMULA).any()  # such text sorts before letters
 
 
@@ -129,7 +127,7 @@ def write(pages: Iterable[Filled], stream: BinaryIO, separator: str) -> None:
             headings = pl.select(_inert(pl.lit(pl.Series(frame.columns)))).transpose()
             stream.write(headings.write_csv(include_header=False, separator=separator).encode())
         frame = frame.with_columns(
-            pl.select(_inert(pl.lit(column).cast(pl.String))).to_series().alias(column.name)
+            pl.select(_inert(pl.lit(as_strings(column)))).to_series().alias(column.name)
             for column in frame
             if _holds_formula(column)
         )

@@ -27,4 +27,7 @@ def write(pages: Iterable[Filled], stream: BinaryIO) -> None:
             parts.append(Path(folder, f"{number}.parquet"))
             filled.frame().write_parquet(parts[-1], compression="lz4", statistics=False)
             rows = max(rows, len(filled.rows))
-        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(stream, row_group_size=rows)
+        try:
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(stream, row_group_size=rows)
+        except pl.exceptions.PolarsError as error:  # how it reports a full disk
+            raise OSError(str(error)) from None

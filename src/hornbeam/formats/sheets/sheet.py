@@ -39,6 +39,11 @@ class Filled:
         return pl.DataFrame({column.name: column for column in (*own, *self.columns)})
 
 
+def as_strings(column: pl.Series) -> pl.Series:
+    """Without its name, since Polars would take one such as `^a$` for a pattern."""
+    return column.alias("").cast(pl.String)
+
+
 def unique_names(headings: Iterable[str]) -> list[str]:
     """An empty heading is named by its place, and a repeated one is numbered as pandas does it."""
     names: dict[str, None] = {}
