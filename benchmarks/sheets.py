@@ -44,7 +44,8 @@ def write_cases(model: Path, rows: int, missing: float, gap: str = "") -> Path:
 def command_cost(*arguments: object) -> tuple[float, float]:
     """The CPU seconds and peak MiB of a whole `hornbeam` process on one thread, its start included."""
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "hornbeam", *map(str, arguments), "--threads", "1"]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    settings = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its byte code
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | settings)
     if done.returncode:
         sys.exit(done.stderr)
     seconds, memory = map(float, done.stdout.split())

@@ -79,7 +79,7 @@ def rescale(sums: Sums, table: int, message: Floats) -> bool:
     return True
 
 
-@kernel
+@inlined  # passing its arrays in a call takes longer than a small step does
 def _distribute(plan: Plan, scratch: Scratch, sums: Sums, step: int, linear: bool, work_limit: int) -> int:
     """Spread the posterior of the step's message over its cells, and add those up for its variable and its inputs."""
     inputs, rows, tile_axis = lay_out(plan, scratch, step)
