@@ -6,6 +6,7 @@ import gzip
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -203,6 +204,15 @@ def test_bad_input_gets_one_message(run, write, name, content, more, cause):
     done = run("explain", "greenhouse", "--cases", write(name, content), *more)
     assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert cause in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_a_full_disk_gets_one_message(run, write, tmp_path, suffix):
+    (tmp_path / f"out.{suffix}").symlink_to("/dev/full")
+    done = run("beliefs", "greenhouse", "--cases", write("c.csv", CLEAN + "b,,\n" * 300), "--out", f"out.{suffix}")
+    assert (done.exit_code, done.stderr.count("\n")) == (2, 1)
+    assert "cannot be written" in done.stderr
 
 
 def test_a_closed_pipe_is_not_blamed_on_the_cases(write):

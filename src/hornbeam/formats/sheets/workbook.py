@@ -8,9 +8,11 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.writer.excel import ExcelWriter
 
 from hornbeam.errors import InputError
 from hornbeam.formats.sheets.delimited import plain
@@ -127,4 +129,5 @@ def write(pages: Iterable[Filled], stream: BinaryIO) -> None:
                 worksheet.append([_cell(worksheet, value) for value in values])
     finally:
         worksheet.close()
-    book.save(stream)
+    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:  # `book.save` would leave it open after a failure
+        ExcelWriter(book, archive).write_data()
