@@ -20,14 +20,14 @@ from hornbeam.model.variables import NumberedVariables
 FORMATS: dict[str, ModuleType | str] = {
     ".bif": bif,
     ".uai": uai,
-    **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], "xmlbif"),
-    **dict.fromkeys([".net", ".oobn"], "net"),
-    ".xdsl": "xdsl",
-    **dict.fromkeys([".dne", ".dnet"], "dne"),
-    ".dsc": "dsc",
-    ".bench": "bench",
-    ".toml": "toml",
-    ".json": "gaussian_json",
+    **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], ".xmlbif"),
+    **dict.fromkeys([".net", ".oobn"], ".net"),
+    ".xdsl": ".xdsl",
+    **dict.fromkeys([".dne", ".dnet"], ".dne"),
+    ".dsc": ".dsc",
+    ".bench": "..functions.formats.bench",
+    ".toml": "..functions.formats.toml",
+    ".json": "..functions.formats.gaussian_json",
 }
 WRITTEN = (".bif", ".uai", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl")
 _CLOSED_FORMATS = {".neta": "Netica as .dne", ".hkb": "Hugin as .net", ".dsl": "GeNIe as .xdsl"}
@@ -35,7 +35,7 @@ _CLOSED_FORMATS = {".neta": "Netica as .dne", ".hkb": "Hugin as .net", ".dsl": "
 
 def _module(suffix: str) -> ModuleType:
     module = FORMATS[suffix]
-    return import_module(f"{__name__}.{module}") if isinstance(module, str) else module
+    return import_module(module, __name__) if isinstance(module, str) else module
 
 
 def load(model: str | PathLike[str]) -> Network:

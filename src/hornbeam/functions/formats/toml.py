@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 
 from hornbeam.errors import InputError, ModelError
-from hornbeam.formats.expressions import Expression
 from hornbeam.formats.source import Source
+from hornbeam.functions.formats.expressions import Expression
 from hornbeam.functions.network import FunctionNetwork
 from hornbeam.functions.nodes import Choice, Function, Input
 from hornbeam.functions.noise import Categorical, Dirichlet, Gaussian, Noise, Rectangular

@@ -1,0 +1,1 @@
+"""Readers of networks of functions. `hornbeam.load` finds them by name."""
