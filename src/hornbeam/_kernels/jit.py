@@ -4,6 +4,7 @@
 from `sized(kernel, steps)` or `compiled(kernel)`; kernels call each other directly.
 """
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -79,6 +80,7 @@ def compiled(function: Kernel) -> Kernel:
                 process.loading_since = started = time.perf_counter()
                 try:
                     process.twins[function] = _build_twin(function, arguments)
+                    gc.collect(1)  # or the garbage of loading is swept on some later query's time
                 finally:
                     process.seconds_loading += time.perf_counter() - started
                     process.loading_since = None

@@ -40,9 +40,9 @@ def _module(suffix: str) -> ModuleType:
 
 def load(model: str | PathLike[str]) -> Network:
     """Read a model file, which may be packed as `.gz` or `.xz`, or build the bundled example of this name."""
-    if not isinstance(model, str | PathLike):
+    if not isinstance(model, (Path, str, PathLike)):
         raise InputError(f"a model is loaded from a path or the name of an example, not from {type(model).__name__}")
-    path = Path(model)
+    path = model if isinstance(model, Path) else Path(model)
     if (suffix := format_suffix(path)) in FORMATS:
         network: Network = _module(suffix).read_model(Source.read(path))
         return network

@@ -21,6 +21,7 @@ from hornbeam.model.limits import MAX_FILE_BYTES
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _FIRST_BYTES, _CHUNK_BYTES = 1 << 16, 1 << 24  # asking for a large buffer takes longer than reading a small file
+_READ_ERRORS = OSError, EOFError, lzma.LZMAError, zlib.error
 _TOKEN = re.compile(rb"\s*(\d+,\d+|[^\s,;{}()]{1,40}|\S)")
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last takes any bytes
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
@@ -41,14 +42,23 @@ def packed(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
     return lzma.LZMAFile(file, "wb") if path.suffix.lower() == ".xz" else nullcontext(file)
 
 
+def _opened(path: Path) -> Any:
+    name = str(path)
+    return _UNPACKERS.get(name[-3:].lower(), io.FileIO)(name, "rb")
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}")
+
+
 @contextmanager
 def unpacked(path: Path) -> Iterator[Any]:
     """The file's bytes, unpacked as its name asks. A failure to read them is bad input."""
     try:
-        with _UNPACKERS.get(path.suffix.lower(), io.FileIO)(path, "rb") as file:
+        with _opened(path) as file:
             yield file
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    except _READ_ERRORS as error:
+        raise _unreadable(path, error) from None
 
 
 def decoded(content: bytes) -> str:
@@ -59,7 +69,7 @@ def not_a_number(token: str) -> str:
     return f"expected a number, found {token}" + " (the decimal mark is a point)" * ("," in token)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Source:
     path: Path
     text: bytes  # UTF-8
@@ -68,12 +78,17 @@ class Source:
     def read(cls, path: Path) -> "Source":
         chunks: list[bytes] = []
         total = 0
-        with unpacked(path) as file:
-            while chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES):
-                chunks.append(chunk)
-                total += len(chunk)
-                if total > MAX_FILE_BYTES:
-                    raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
+        try:
+            with _opened(path) as file:
+                while total <= MAX_FILE_BYTES and (
+                    chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES)
+                ):
+                    chunks.append(chunk)
+                    total += len(chunk)
+        except _READ_ERRORS as error:
+            raise _unreadable(path, error) from None
+        if total > MAX_FILE_BYTES:
+            raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
         return cls(path, decoded(b"".join(chunks)).encode())
 
     @property

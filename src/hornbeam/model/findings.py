@@ -39,9 +39,11 @@ class Evidence:
         evidence = cls(variables)
         if isinstance(findings, str):
             findings = [findings]
-        if not isinstance(findings, Iterable | None):
+        if findings is not None and not isinstance(findings, (dict, Iterable)):
             raise InputError(f"findings must be a mapping from name to state, not {findings!r}")
-        for finding in findings.items() if isinstance(findings, Mapping) else () if findings is None else findings:
+        for finding in (
+            findings.items() if isinstance(findings, (dict, Mapping)) else () if findings is None else findings
+        ):
             if isinstance(finding, tuple) and len(finding) == 2:
                 evidence._add(variables.find_variable(str(finding[0])), finding[1])
             elif isinstance(finding, str):

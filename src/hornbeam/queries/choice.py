@@ -56,15 +56,16 @@ class Request(NamedTuple):
 def solver_for(
     network: Network, evidence: Evidence, graph: FactorGraph, named: list[int] | None, request: Request
 ) -> tuple[Solver, bool]:
-    """The solver, and whether it maximises over every variable of the graph, which is the working network's."""
+    """The solver, and whether its costs should be recomputed from the graph, which is the working network's."""
     helpers, method = network.helpers, request.method
     sums = named is not None or (helpers is not None and any(chain.noisy for chain in helpers.chains.values()))
     if method in RECURRENT_METHODS and (sums or request.top > 1):
         raise InputError(f"the method {method!r} finds one explanation, and takes no top, over or large noisy gates")
     if not sums:
         may_be_small = request.top == 1 and request.options.memory is None and method in ("auto", "elimination")
-        solved = solve_small(graph, evidence.observed) if may_be_small else None
-        return solved or request.ranked(graph, evidence.allowed_states(), request.options), True
+        if may_be_small and (solved := solve_small(graph, evidence.observed)):
+            return solved, False
+        return request.ranked(graph, evidence.allowed_states(), request.options), True
     allowed, over = (
         evidence.allowed_states(),
         np.isin(np.arange(graph.variable_count), named or np.arange(len(network))),

@@ -107,13 +107,15 @@ class _Reporter:
 
     def _explanation(self, solution: Solution) -> Explanation:
         states, cost = solution
-        if self._graph:  # else some variables are summed out, and the solver's own sum stands
+        if self._graph:  # else the solver's own cost stands: a sum over other variables, or already from the tables
             cost = sized(total_cost, len(self._graph.scopes))(self._graph, states)
         return Explanation(Assignment(self._network.variables, states, self._named), 0.0 - float(cost))
 
     def result(self, evidence: Evidence, gap: float) -> ExplainResult:
         solver = self._solver
-        explanations = sorted(map(self._explanation, solver.ranking()), key=lambda found: -found.log_probability)
+        explanations = list(map(self._explanation, solver.ranking()))
+        if len(explanations) > 1:  # rescoring may reorder ties
+            explanations.sort(key=lambda found: -found.log_probability)
         best = explanations[0].log_probability
         upper = max(best, 0.0 - solver.bound)
         proved = upper - best <= TOLERANCE and solver.ranking_proved

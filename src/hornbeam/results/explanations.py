@@ -1,7 +1,7 @@
 """Explanations, and how good they are known to be."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -39,6 +39,9 @@ class Assignment(Mapping[str, str]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_name())
+
+    def keys(self) -> KeysView[str]:
+        return self._by_name().keys()
 
     def __len__(self) -> int:
         return len(self._states if self._shown is None else self._shown)

@@ -25,7 +25,7 @@ def check_number(what: str, value: object, least: float, *, whole: bool = False,
         raise InputError(f"{what} must be a {'whole ' * whole}number {limits}, not {value!r}")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Options:
     time_limit: float | None = None
     work: float | None = None
