@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = ["README", "tutorial", "networks", "explain", "beliefs"]
+RUN = ["README", "tutorial", "networks", "explain", "beliefs", "spreadsheets", "fitting"]
 
 
 def blocks(page, language):
@@ -23,7 +23,7 @@ def test_examples(page, run):
         exec(code, scope)
     printed = [run(*shlex.split(command)) for command in commands]
     assert [result.exit_code for result in printed] == [0] * len(commands)
-    for shown in blocks(page, "text"):
+    for shown in blocks(page, "text") if commands else []:
         assert any(shown.rpartition(" in ")[0] in result.stdout for result in printed)
 
 

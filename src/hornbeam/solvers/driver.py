@@ -32,6 +32,7 @@ class Budget:
     work: float = math.inf
     spent: int = 0
     started: float = field(default_factory=clock)
+    planned: float | None = None  # the work that a stage may count on, whatever the clock has left it
 
     @property
     def elapsed(self) -> float:
@@ -40,7 +41,8 @@ class Budget:
     @property
     def allowance(self) -> float:
         """The work that is left, reckoned without the clock so that choices made from it repeat."""
-        return max(min(self.work, self.seconds * _WORK_PER_SECOND) - self.spent, 0)
+        planned = min(self.work, self.seconds * _WORK_PER_SECOND) if self.planned is None else self.planned
+        return max(planned - self.spent, 0)
 
     @property
     def exhausted(self) -> bool:
@@ -53,7 +55,9 @@ class Budget:
     @contextmanager
     def part(self, share: float) -> Iterator["Budget"]:
         """A budget for one stage, out of what is left."""
-        stage = Budget(share * (self.seconds - self.elapsed), share * (self.work - self.spent))
+        stage = Budget(
+            share * (self.seconds - self.elapsed), share * (self.work - self.spent), planned=share * self.allowance
+        )
         try:
             yield stage
         finally:

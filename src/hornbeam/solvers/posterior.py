@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Generator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -127,17 +128,30 @@ def pruned_posterior(
 def _solve(graph: FactorGraph, method: str, memory: Memory, options: Options, budget: Budget) -> Posterior:
     if graph.constant == math.inf or not graph.variable_count:
         return Posterior(np.zeros(0), -graph.constant, True, "junction-tree" if method == "auto" else method)
-    tree = None
     if method in conditioning.METHODS:
         tree = JunctionTree(graph, budget.run(conditioning.polytree_order(graph, method)))
-    elif method != "join-graph":
-        tree = budget.run(exact_tree(graph, memory, budget.allowance if method == "auto" else math.inf))
-        if not tree and method != "auto":
-            raise memory.too_wide()
-        method = "junction-tree" if tree and len(tree.order) == graph.variable_count else "conditioning"
-    if tree:
         return Posterior(*budget.run(conditioning.conditioned_marginals(tree)), True, method)
+    if method == "junction-tree":
+        if found := _exactly(graph, memory, budget, math.inf):
+            return found
+        raise memory.too_wide()
+    if method == "auto":
+        # Sums can be slower than planned, as when they must be done in logarithms, so some time is kept back.
+        with suppress(LimitReachedError), budget.part(0.85) as part:
+            if found := _exactly(graph, memory, part, part.allowance):
+                return found
     return _approximate(graph, memory, options, budget)
+
+
+def _exactly(graph: FactorGraph, memory: Memory, budget: Budget, allowance: float) -> Posterior | None:
+    tree = budget.run(exact_tree(graph, memory, allowance))
+    if not tree:
+        return None
+    method = "conditioning" if len(tree.clamped) else "junction-tree"
+    try:
+        return Posterior(*budget.run(conditioning.conditioned_marginals(tree)), True, method)
+    finally:
+        memory.release(tree.bytes)
 
 
 def exact_tree(graph: FactorGraph, memory: Memory, allowance: float) -> Generator[int, None, JunctionTree | None]:
