@@ -101,7 +101,7 @@ def hornbeam(task: str, path: Path, evidence: list[Findings]):
             return found.status, dict(found.assignment), found.log_probability
         return found.status, {v: dict(belief) for v, belief in found.beliefs.items()}
 
-    hb.warm()  # as in a long-running program, the kernels are loaded
+    query(hb.load(path.with_name("large.bif.xz")), {})  # as in a long-running program, the kernels are loaded
     return time_queries(hb.load, query, path, evidence)
 
 
@@ -206,6 +206,7 @@ def main() -> int:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / packed.stem
                 path.write_bytes(lzma.decompress(packed.read_bytes()))
+                path.with_name("large.bif.xz").write_bytes((args.data / "munin2.bif.xz").read_bytes())
                 ours, theirs, fault = compare(args.task, path, args.seed, args.peers_only)
             faults += bool(fault)
             if ours and theirs:

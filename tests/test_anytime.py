@@ -200,3 +200,8 @@ def test_an_exact_sum_that_overruns_gives_way_to_an_approximation(monkeypatch):
     monkeypatch.setattr("hornbeam.solvers.junction_tree.WORK_PER_CELL", 0)
     monkeypatch.setattr("hornbeam.solvers.posterior._SMALL_GRAPH", 0)
     assert hb.beliefs(random_grid(0, 17), work=2e7).status == "approximate"
+
+
+def test_no_bound_on_a_probability_is_above_one():
+    found = hb.explain(WIDE, {"N299": "low"}, over=["N1", "N7"], work=3e8)
+    assert found.log_probability < found.log_upper_bound <= 0

@@ -57,6 +57,10 @@ class Evidence:
         """The variables that have a finding."""
         return sorted({*self.observed, *self.weighted})
 
+    def log_ceiling(self, network: Network) -> float:
+        """What no log probability with this evidence can pass. Factors and likelihoods may be above 1."""
+        return 0.0 if network.directed and not self.weighted else math.inf
+
     def allowed_states(self) -> Flags:
         """One flag for each state of each variable."""
         state_start = self.variables.state_start

@@ -59,7 +59,7 @@ def beliefs(
     return BeliefsResult(
         status="exact" if found.exact else "approximate",
         beliefs=_by_name(network, marginals, shown),
-        log_evidence=min(found.log_total, 0.0 if network.directed and not evidence.weighted else math.inf) + 0.0,
+        log_evidence=min(found.log_total, evidence.log_ceiling(network)) + 0.0,
         method=found.method,
         seconds=budget.elapsed,
         joint_of=tuple([variables.names[variable] for variable in together]),

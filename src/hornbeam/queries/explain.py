@@ -117,7 +117,7 @@ class _Reporter:
         if len(explanations) > 1:  # rescoring may reorder ties
             explanations.sort(key=lambda found: -found.log_probability)
         best = explanations[0].log_probability
-        upper = max(best, 0.0 - solver.bound)
+        upper = max(best, min(0.0 - solver.bound, evidence.log_ceiling(self._network)))
         proved = upper - best <= TOLERANCE and solver.ranking_proved
         return ExplainResult(
             status="optimal" if proved else "best-found",
