@@ -11,7 +11,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.plan import INPUTS, MATCHED, STEP, STEPS, TILE, Plan
-from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, tile_work
+from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, next_tile, tile_work
 
 MINIMUM, LOG_SUM, SUM, _MATCHING = range(4)
 EXP_WORK = 6
@@ -65,9 +65,7 @@ def run_step(plan: Plan, scratch: Scratch, values: Floats, step: int, semiring: 
                 out[row] -= math.log(shares[row]) if shares[row] > 1 else 0.0
             work += EXP_WORK * rows * len(bias)
         work += tile_work(inputs, rows, len(bias))
-        tile += 1
-        if plan.offset[message] + tile * rows == plan.offset[message + 1]:
-            tile = 0
+        tile = next_tile(plan, message, tile, rows)
         if tile == 0 or work > work_limit:
             plan.registers[TILE] = tile
             return work

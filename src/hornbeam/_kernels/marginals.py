@@ -10,7 +10,7 @@ from hornbeam._kernels.eliminate import EXP_WORK, LOG_SUM, SUM, run_step
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.plan import INPUTS, STEP, STEPS, TILE, Plan, clamp_inputs
-from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, tile_work
+from hornbeam._kernels.tiles import Scratch, aim, combine, lay_out, next_tile, tile_work
 
 DONE, PAUSED, IMPOSSIBLE, UNDERFLOW = range(4)
 LOG_TOTAL, BIAS_RANGE, COUNT = range(3)  # totals; with a COUNT, that many times each input's posterior is added up too
@@ -135,9 +135,7 @@ def _distribute(plan: Plan, scratch: Scratch, sums: Sums, step: int, linear: boo
                     for row in range(rows):
                         target[offsets[row]] += cells[row]
                 table = plan.next_table[table]
-        tile, work = tile + 1, work + rows
-        if plan.offset[message] + tile * rows == plan.offset[message + 1]:
-            tile = 0
+        tile, work = next_tile(plan, message, tile, rows), work + rows
         if tile == 0 or work > work_limit:
             plan.registers[TILE] = tile
             return work

@@ -14,7 +14,6 @@ from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.separators import Separators
 
 NEVER = 1 << 61
-ANY_STATE = -1
 # Registers. Costs are counted from the start of the part that is being solved.
 LOWER, UPPER, NOTICE, NODE, ENTRY_TOP, TRAIL_TOP, WORK, OVERFLOW, PENDING, SHIFT_REGISTERS = range(10)
 EVEN, FORWARD, BACKWARD = 0, 1, 2

@@ -76,5 +76,11 @@ def combine(scratch: Scratch, values: Floats, inputs: int, rows: int, state: int
 
 
 @inlined
+def next_tile(plan: Plan, message: int, tile: int, rows: int) -> int:
+    """0 after the message's last."""
+    return 0 if plan.offset[message] + (tile + 1) * rows == plan.offset[message + 1] else tile + 1
+
+
+@inlined
 def tile_work(inputs: int, rows: int, states: int) -> int:
     return (rows + 24) * states * (inputs + 1) // 2

@@ -33,6 +33,7 @@ def best_first(elimination: Elimination, states: Ints, count: int, found: list[S
     plan, cost = elimination.plan, elimination.least_cost()
     regrets, serial = np.empty(len(elimination.scratch.bias)), itertools.count()
     waiting = [(cost, next(serial), states, elimination.steps, 0)] if cost < math.inf else []
+    useless = math.inf  # a cost at which enough better candidates are already waiting
     for wanted in range(count - 1, -1, -1):
         if not waiting:
             return
@@ -45,8 +46,6 @@ def best_first(elimination: Elimination, states: Ints, count: int, found: list[S
         if len(waiting) > 2 * wanted:
             waiting = heapq.nsmallest(wanted, waiting)
             useless = waiting[-1][0] if waiting else -math.inf
-        elif wanted == count - 1:
-            useless = math.inf
         places = np.flatnonzero(regrets[: plan.bias_start[step]] < useless - cost)
         places = places[np.argsort(regrets[places], kind="stable")[:wanted]]
         steps = np.searchsorted(plan.bias_start[: step + 1], places, "right") - 1

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hornbeam._kernels.graph import FactorGraph
+from hornbeam.model.tables import factor_scope
 from hornbeam.structure.incidence import factor_of_slot, incidence_of
 
 
@@ -17,14 +18,10 @@ def connected(graph: FactorGraph, sources: set[int], targets: set[int], blocked:
     If `directed`, factor v is the table of variable v, and only those of the three sets' ancestors count. That is the
     moral ancestral graph, in which separation is d-separation (Lauritzen, Dawid, Larsen and Leimer, 1990).
     """
-
-    def scope(factor: int) -> list[int]:
-        return list(graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]])
-
     factors = sources | targets | blocked if directed else set(range(graph.factor_count))
     waiting = list(factors) if directed else []
     while waiting:
-        parents = set(scope(waiting.pop())) - factors
+        parents = set(factor_scope(graph, waiting.pop())) - factors
         factors |= parents
         waiting += parents
     incidence, reached, waiting = incidence_of(graph), sources | blocked, list(sources)
@@ -34,7 +31,7 @@ def connected(graph: FactorGraph, sources: set[int], targets: set[int], blocked:
             incidence.factors[incidence.start[variable] : incidence.start[variable + 1]]
         ):
             factors.remove(factor)
-            further = set(scope(factor)) - reached
+            further = set(factor_scope(graph, factor)) - reached
             reached |= further
             waiting += further
     return not reached.isdisjoint(targets)
