@@ -193,7 +193,7 @@ def test_runners_up_name_the_limit_that_stopped_the_first():
 
 def test_samples_with_next_to_no_work_are_refused_cleanly():
     with pytest.raises(hb.NoAnswerError):
-        hb.sample(WIDE, {"N299": "low"}, count=5, work=2e6)
+        hb.sample(WIDE, {"N299": "low"}, count=5, work=1e6)
 
 
 def test_an_exact_sum_that_overruns_gives_way_to_an_approximation(monkeypatch):

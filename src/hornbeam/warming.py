@@ -4,6 +4,8 @@ import math
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from hornbeam._kernels import jit
 from hornbeam.examples import adder, greenhouse, thicket
 from hornbeam.formats import load
@@ -12,6 +14,7 @@ from hornbeam.queries.cases import beliefs_cases, explain_cases
 from hornbeam.queries.explain import explain
 from hornbeam.queries.sample import sample
 from hornbeam.recurrent.warming import warm_recurrent
+from hornbeam.solvers.reduction import Reduction
 
 _MODEL_FILES = {
     "model.uai": "MARKOV 1 2 1 1 0 2 0.5 0.5",
@@ -30,6 +33,8 @@ def warm() -> None:
             explain(load(Path(folder, name)))
     wide, narrow = thicket(), thicket(size=28)
     explain(wide, work=1e8)
+    everything = np.ones(wide.graph.sizes.sum(), np.bool_)
+    Reduction(wide.graph, everything).lower(np.zeros(len(wide), np.int64))  # which only huge models reach
     sample(wide, dict.fromkeys(wide.names[::2], "low"), work=1e8)
     explain(narrow, top=2, over=narrow.names[:2])
     sample(narrow, {"N1": "low"})

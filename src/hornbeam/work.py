@@ -5,6 +5,7 @@ a deadline, switch to another, or stop.
 """
 
 from collections.abc import Generator, Iterator
+from itertools import pairwise
 from typing import TypeVar, overload
 
 Result = TypeVar("Result")
@@ -23,3 +24,11 @@ def finish(task: Iterator[int]) -> object:
             next(task)
         except StopIteration as done:
             return done.value
+
+
+def slices(count: int, work: int) -> list[tuple[int, int, int]]:
+    """Cut so many items, which take so much work in all, into ranges of a slice each: first, last and work."""
+    if work <= SLICE:
+        return [(0, count, work)]
+    cuts = [*range(0, count, max(count * SLICE // work, 1)), count]
+    return [(first, last, work * (last - first) // count) for first, last in pairwise(cuts)]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from hornbeam._kernels.arrays import Floats, Ints, Offsets
 from hornbeam._kernels.jit import inlined, kernel
 
@@ -32,6 +34,9 @@ class FactorGraph(NamedTuple):
     def extent(self) -> int:
         """The number of array items, to which the work of one pass over the graph is proportional."""
         return len(self.sizes) + 2 * len(self.scope_start) + len(self.scopes) + len(self.costs)
+
+    def table_minima(self) -> Floats:
+        return np.minimum.reduceat(self.costs, self.table_start[:-1])
 
 
 class Incidence(NamedTuple):

@@ -12,11 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # A step is about a microsecond of interpreted work. Past this many, loading compiled code is the faster way.
 INTERPRETED_STEPS = 300_000
+
+LOOK_AHEAD = 24  # how many items early a loop should `prefetch`
 
 # Kernels allocate nothing, so they can do without Numba's runtime and its reference counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -48,6 +51,10 @@ def inlined(function: Kernel) -> Kernel:
     """Mark a small kernel that is compiled into each of its callers."""
     process.unregistered.append((function, True))
     return function
+
+
+def prefetch(array: NDArray[Any], index: Any) -> None:
+    """Tell the processor that a kernel will soon need this item. Interpreted, it does nothing."""
 
 
 def clock() -> float:
@@ -94,6 +101,7 @@ def _build_twin(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Cal
     from numba.core import event
     from numba.extending import register_jitable
 
+    from hornbeam._kernels import intrinsics  # noqa: F401 (importing registers them)
     from hornbeam._kernels.cache import cache_folder
 
     class Announcer(event.Listener):  # type: ignore[misc]

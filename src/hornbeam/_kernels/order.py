@@ -9,7 +9,7 @@ from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
 
 DONE, PAUSED, FULL = range(3)
-LINKS, ORDERED, WAITING, WORK = range(4)
+LINKS, JOINED, ORDERED, WAITING, WORK, REGISTERS = range(6)
 _TOO_WIDE = 1e9
 LATE = 2 * _TOO_WIDE
 _ROUNDING = 1e-6
@@ -122,16 +122,22 @@ def _rescore(ordering: Ordering, variable: int) -> None:
 def extend_order(graph: FactorGraph, ordering: Ordering, complete: bool, work_limit: int) -> int:
     """Order variables until only too wide ones remain; if `complete`, those follow without joining their neighbours.
 
-    The first call builds the graph. Returns DONE, PAUSED at the work limit, or FULL when edges need more room.
+    Returns DONE, PAUSED at the work limit, or FULL when edges need more room.
     """
     registers = ordering.registers
-    if registers[ORDERED] == 0 and registers[WAITING] == 0:
-        for factor in range(len(graph.scope_start) - 1):
-            if not _connect(ordering, graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]):
-                return FULL
-        for variable in range(len(graph.sizes)):
-            registers[WAITING] += 1
-            _rescore(ordering, variable)
+    for factor in range(registers[JOINED], len(graph.scope_start) - 1):
+        if registers[WORK] > work_limit:
+            return PAUSED
+        scope = graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]
+        if not _connect(ordering, scope):
+            return FULL
+        registers[JOINED] += 1
+        registers[WORK] += 3 * len(scope) * len(scope)
+    for variable in range(registers[ORDERED] + registers[WAITING], len(graph.sizes)):
+        if registers[WORK] > work_limit:
+            return PAUSED
+        registers[WAITING] += 1
+        _rescore(ordering, variable)
     while registers[WAITING]:
         if registers[WORK] > work_limit:
             return PAUSED

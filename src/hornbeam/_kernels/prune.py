@@ -11,6 +11,7 @@ from hornbeam._kernels.arrays import Flags, Floats, Ints
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
 
+HEAD, WAITING = range(2)  # registers, for the queue
 _RIVALS = 3
 _SAME_SUM, _TINY = 1e-13, 1e-200
 
@@ -22,6 +23,7 @@ class Pruning(NamedTuple):
     queued: Flags
     state_score: Floats  # scratch, per state of one variable
     difference: Floats  # scratch, per factor of one variable
+    registers: Ints
 
 
 @inlined
@@ -115,23 +117,18 @@ def _prune_variable(graph: FactorGraph, incidence: Incidence, pruning: Pruning, 
 
 
 @kernel
-def prune(graph: FactorGraph, incidence: Incidence, pruning: Pruning, dominance: bool, visits: int) -> int:
-    """Returns how many states were removed, or -1 if a variable has none left.
-
-    It stops after so many visits to tables, because a hub could be queued once for each of its neighbours.
-    """
-    count = waiting = len(graph.sizes)
-    head = removed = 0
+def prune(graph: FactorGraph, incidence: Incidence, pruning: Pruning, dominance: bool, visits: int) -> bool:
+    """Work through the queue, for so many visits to tables. False if a variable has no state left."""
+    count, head, waiting = len(graph.sizes), pruning.registers[HEAD], pruning.registers[WAITING]
     while waiting and visits > 0:
         variable = pruning.queue[head]
         head, waiting = (head + 1) % count, waiting - 1
         pruning.queued[variable] = False
         visits -= incidence.start[variable + 1] - incidence.start[variable]
-        newly_removed = _prune_variable(graph, incidence, pruning, variable, dominance)
-        if newly_removed < 0:
-            return -1
-        removed += newly_removed
-        if newly_removed:
+        removed = _prune_variable(graph, incidence, pruning, variable, dominance)
+        if removed < 0:
+            return False
+        if removed:
             for place in range(incidence.start[variable], incidence.start[variable + 1]):
                 factor = incidence.factors[place]
                 for neighbour in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
@@ -139,7 +136,8 @@ def prune(graph: FactorGraph, incidence: Incidence, pruning: Pruning, dominance:
                         pruning.queued[neighbour] = True
                         pruning.queue[(head + waiting) % count] = neighbour
                         waiting += 1
-    return removed
+    pruning.registers[HEAD], pruning.registers[WAITING] = head, waiting
+    return True
 
 
 @kernel

@@ -82,13 +82,17 @@ def link_separators(
     marks: Ints,
     reached: Ints,
     stack: Ints,
+    count: int,
+    first: int,
+    last: int,
 ) -> int:
-    """Go through the overlaps, widest first, and then the variables. Returns the number of separators.
+    """Go through a range of the overlaps, widest first, and then the variables. Returns the number of separators.
 
     `marks` (per variable) and `reached` (per factor) are -1 at first.
     """
-    count = link = found.link_start[0] = 0
-    for candidate in range(len(factors) + len(graph.sizes)):
+    found.link_start[0] = 0
+    link = found.link_start[count]
+    for candidate in range(first, last):
         rarest, size, width = candidate - len(factors), 1, 1
         if rarest >= 0:
             marks[rarest], size = candidate, graph.sizes[rarest]
@@ -142,9 +146,11 @@ def link_separators(
 
 
 @kernel
-def fill_projections(graph: FactorGraph, found: Separators, projection_start: Ints, projections: Offsets) -> None:
+def fill_projections(
+    graph: FactorGraph, found: Separators, projection_start: Ints, projections: Offsets, first: int, last: int
+) -> None:
     """For each link and each entry of its table, the separator's joint state. Scopes must be sorted."""
-    for link in range(len(projection_start) - 1):
+    for link in range(first, last):
         factor, index = found.link_factor[link], projections[projection_start[link] :]
         index[0], length, stride = 0, 1, 1
         for bit in range(graph.scope_start[factor + 1] - graph.scope_start[factor] - 1, -1, -1):

@@ -41,9 +41,9 @@ class Lists(NamedTuple):
 
 
 @kernel
-def load_entries(graph: FactorGraph, lists: Lists, least: Floats, scale: float) -> None:
-    top = 0
-    for factor in range(len(least)):
+def load_entries(graph: FactorGraph, lists: Lists, least: Floats, scale: float, first: int, last: int) -> None:
+    top = lists.registers[ENTRY_TOP]
+    for factor in range(first, last):
         table = graph.costs[graph.table_start[factor] : graph.table_start[factor + 1]]
         lists.first[factor] = top
         for cell in range(len(table)):

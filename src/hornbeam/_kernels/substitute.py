@@ -109,10 +109,23 @@ def _covers(wide: Ints, narrow: Ints) -> bool:
 
 
 @kernel
-def _rename_scopes(graph: FactorGraph, owner: Ints, ignored: Flags, merging: Merging) -> int:
-    """Sort each new scope, and return the largest arity. A dropped factor gets the arity -1."""
-    widest = 0
-    for factor in range(len(graph.scope_start) - 1):
+def widest_first(arities: Ints, order: Ints) -> int:
+    """List the factors that have variables left, and count them."""
+    count = widest = 0
+    for arity in arities:
+        widest = max(widest, arity)
+    for arity in range(widest, 0, -1):
+        for factor in range(len(arities)):
+            if arities[factor] == arity:
+                order[count] = factor
+                count += 1
+    return count
+
+
+@kernel
+def rename_scopes(graph: FactorGraph, owner: Ints, ignored: Flags, merging: Merging, first: int, last: int) -> None:
+    """Sort the new scopes of a range of factors. A dropped factor gets the arity -1."""
+    for factor in range(first, last):
         scope, arity = merging.scopes[graph.scope_start[factor] :], 0
         for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
             variable = owner[graph.scopes[slot]]
@@ -130,53 +143,54 @@ def _rename_scopes(graph: FactorGraph, owner: Ints, ignored: Flags, merging: Mer
                 scope[place] = variable
                 arity += 1
         merging.arity[factor], merging.host[factor] = arity, -1
-        widest = max(widest, arity)
-    return widest
 
 
 @kernel
-def plan_merging(graph: FactorGraph, owner: Ints, ignored: Flags, merging: Merging, new: FactorGraph) -> int:
-    """Fill in the new graph's scopes and table offsets, and return its number of factors."""
-    count = 0
+def plan_merging(graph: FactorGraph, factors: Ints, merging: Merging, new: FactorGraph, count: int) -> int:
+    """Find hosts for these factors, adding to the `count` scopes of the new graph. Returns its number of factors."""
     new.scope_start[0] = new.table_start[0] = 0
-    for arity in range(_rename_scopes(graph, owner, ignored, merging), 0, -1):
-        for factor in range(len(graph.scope_start) - 1):
-            if merging.arity[factor] != arity:
-                continue
-            scope = merging.scopes[graph.scope_start[factor] : graph.scope_start[factor] + arity]
-            size, rarest = 1, scope[0]
+    for factor in factors:
+        scope = merging.scopes[graph.scope_start[factor] : graph.scope_start[factor] + merging.arity[factor]]
+        size, rarest = 1, scope[0]
+        for variable in scope:
+            size *= new.sizes[variable]
+            if merging.holder_count[variable] < merging.holder_count[rarest]:
+                rarest = variable
+        slot, tried = merging.first_holder[rarest], 0
+        while slot >= 0 and tried < _MOST_HOSTS_TRIED and merging.host[factor] < 0:
+            host = merging.holder[slot]
+            small = new.table_start[host + 1] - new.table_start[host] <= _MOST_GROWTH * size
+            if small and _covers(new.scopes[new.scope_start[host] : new.scope_start[host + 1]], scope):
+                merging.host[factor] = host
+            slot, tried = merging.next_holder[slot], tried + 1
+        if merging.host[factor] < 0:
+            slot = new.scope_start[count]
             for variable in scope:
-                size *= new.sizes[variable]
-                if merging.holder_count[variable] < merging.holder_count[rarest]:
-                    rarest = variable
-            slot, tried = merging.first_holder[rarest], 0
-            while slot >= 0 and tried < _MOST_HOSTS_TRIED and merging.host[factor] < 0:
-                host = merging.holder[slot]
-                small = new.table_start[host + 1] - new.table_start[host] <= _MOST_GROWTH * size
-                if small and _covers(new.scopes[new.scope_start[host] : new.scope_start[host + 1]], scope):
-                    merging.host[factor] = host
-                slot, tried = merging.next_holder[slot], tried + 1
-            if merging.host[factor] < 0:
-                slot = new.scope_start[count]
-                for variable in scope:
-                    new.scopes[slot], merging.holder[slot] = variable, count
-                    merging.next_holder[slot], merging.first_holder[variable] = merging.first_holder[variable], slot
-                    merging.holder_count[variable] += 1
-                    slot += 1
-                merging.host[factor] = count
-                count += 1
-                new.scope_start[count], new.table_start[count] = slot, new.table_start[count - 1] + size
+                new.scopes[slot], merging.holder[slot] = variable, count
+                merging.next_holder[slot], merging.first_holder[variable] = merging.first_holder[variable], slot
+                merging.holder_count[variable] += 1
+                slot += 1
+            merging.host[factor] = count
+            count += 1
+            new.scope_start[count], new.table_start[count] = slot, new.table_start[count - 1] + size
     return count
 
 
 @kernel
 def fill_tables(
-    graph: FactorGraph, substitution: Substitution, ignored: Flags, merging: Merging, new: FactorGraph, index: Offsets
+    graph: FactorGraph,
+    substitution: Substitution,
+    ignored: Flags,
+    merging: Merging,
+    new: FactorGraph,
+    index: Offsets,
+    first_factor: int,
+    last_factor: int,
 ) -> float:
     """Add each old table to its host's, which is zero at first. Returns the sum of those that became constants."""
     owner, state_start, old_state = substitution
     constant = 0.0
-    for factor in range(len(graph.scope_start) - 1):
+    for factor in range(first_factor, last_factor):
         if merging.arity[factor] < 0:
             continue
         first, last, host = graph.scope_start[factor], graph.scope_start[factor + 1], merging.host[factor]
@@ -212,3 +226,12 @@ def lift(substitution: Substitution, new_states: Ints, states: Ints) -> None:
         owner = substitution.owner[variable]
         state = new_states[owner] if owner >= 0 else 0
         states[variable] = substitution.old_state[substitution.state_start[variable] + state]
+
+
+@kernel
+def lower(substitution: Substitution, new_sizes: Ints, states: Ints, new_states: Ints) -> None:
+    for variable in range(len(states)):
+        owner = substitution.owner[variable]
+        for state in range(new_sizes[owner] if owner >= 0 else 0):
+            if substitution.old_state[substitution.state_start[variable] + state] == states[variable]:
+                new_states[owner] = state

@@ -8,27 +8,39 @@ schedules; the board recombines them all.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
+from hornbeam._kernels.arrays import Floats
 from hornbeam.solvers.board import TIE, Best, Board, Engine
 from hornbeam.solvers.chain import LARGEST_TABLE, Chain
 from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.reinforcement import Reinforcement
 from hornbeam.structure.ordering import greedy_order
 
 _LARGE_BLOCK = 300
 _FAILURES = 8  # episodes in a row without a gain, before an anchor may be given up
 _START_ROW_LIMIT = 512
-_STALLED_SHARE = 0.4
+_OPENING_SHARE, _STALLED_SHARE = 100.0, 0.4
 _FADING = 0.95
+
+
+class _Kind(Enum):
+    """With the rough work of a pass for each place in a scope."""
+
+    SWEEPS = 5
+    MESSAGES = 15
+    BLOCKS = 200
 
 
 @dataclass
 class _Move:
-    block_size: int  # 1 for sweeps of single variables
-    table_limit: int
+    kind: _Kind
     warmth: float  # the first temperature, in units of the model's typical gap
     passes: int  # over all variables
+    block_size: int = 0
+    table_limit: int = 0
     cooling: float = 5.0  # the first temperature over the last
     lean: float = 0.0  # ln of the factor on the warmth that has lately gained
     patience: float = 1.0  # lengthens the schedule while the move fails on one anchor
@@ -43,12 +55,13 @@ class Annealer(Engine):
     def __init__(self, board: Board, generator: np.random.Generator) -> None:
         super().__init__(board)
         self._generator = generator
-        self._hot = _Move(1, 0, 1.5, 40)
+        self._hot, self._messages = _Move(_Kind.SWEEPS, 1.5, 40), _Move(_Kind.MESSAGES, 0.02, 20)
         self._moves = [
-            _Move(1, 0, 0.6, 30),
-            _Move(30, 512, 0.1, 2),
-            _Move(_LARGE_BLOCK, LARGEST_TABLE, 0.12, 3),
+            _Move(_Kind.SWEEPS, 0.6, 30),
+            _Move(_Kind.BLOCKS, 0.1, 2, block_size=30, table_limit=512),
+            _Move(_Kind.BLOCKS, 0.12, 3, block_size=_LARGE_BLOCK, table_limit=LARGEST_TABLE),
             self._hot,
+            self._messages,
         ]
         self._anchor: Best | None = None
         self._stretch, self._useful_at = 1.0, 0
@@ -56,13 +69,18 @@ class Annealer(Engine):
     def run(self) -> Iterator[int]:
         board, graph = self.board, self.board.graph
         block_size = min(_LARGE_BLOCK, graph.variable_count)
-        wanted = Chain.bytes_needed(graph, block_size)
+        wanted = Chain.bytes_needed(graph, block_size) + Reinforcement.bytes_needed(graph)
         if not board.memory.reserve(wanted, leaving=wanted):  # large blocks must not crowd the search out
-            self._moves, block_size = [move for move in self._moves if move.block_size == 1], 0
+            self._moves, block_size = [move for move in self._moves if move.kind is _Kind.SWEEPS], 0
             if not board.memory.reserve(Chain.bytes_needed(graph, block_size)):
                 return
         self._chain, self._source = Chain(graph, board.incidence, self._generator, block_size), graph
+        self.share = _OPENING_SHARE
         yield from self._measure_gap()
+        if self._messages in self._moves:
+            self._reinforcement = Reinforcement(graph)
+            yield from self._episode(self._messages)
+        self.share = 1.0
         while True:
             yield from self._improve_anchor(follow=True)
             for start in (self._start_hot, self._start_from_buckets):
@@ -98,7 +116,7 @@ class Annealer(Engine):
     def _improve_anchor(self, *, follow: bool) -> Iterator[int]:
         """Until it stalls. If `follow`, the anchor is the board's best, whoever improves that."""
         board, started, gained_at, failures = self.board, self.spent, self.spent, 0
-        pass_work = 5 * len(board.graph.scopes)  # roughly, for a sweep; a move waits until it is owed its episode
+        slots = len(board.graph.scopes)
         for move in self._moves:
             move.patience = 1.0
         while failures < _FAILURES or self.spent - gained_at < 2 * (gained_at - started):
@@ -107,10 +125,8 @@ class Annealer(Engine):
                 self._chain.adopt(board.shifted)
                 yield from self._measure_gap()
             self._anchor = board.best if follow else self._anchor
-            move = min(
-                self._moves,
-                key=lambda move: move.served + move.passes * pass_work * (1 if move.block_size == 1 else 40),
-            )
+            # A move waits until it is owed its episode.
+            move = min(self._moves, key=lambda move: move.served + move.passes * move.kind.value * slots)
             yield from self._episode(move)
             gained_at, failures = (self.spent, 0) if self._gained else (gained_at, failures + 1)
 
@@ -120,15 +136,9 @@ class Annealer(Engine):
             chain.states, before = self._anchor.states.copy(), self._anchor.cost
         lean, passes = self._generator.normal(move.lean, 0.4), round(move.passes * self._stretch * move.patience)
         # Until the anchor is possible, its zeros are what has to be annealed.
-        gap = self._gap if before < math.inf else max(self._gap, chain.penalty / 2.5)
-        temperatures = move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes)
-        if move.block_size == 1:
-            yield from chain.sweep(np.append(temperatures, [0.0, 0.0]))
-        else:
-            for temperature in temperatures:
-                yield from chain.move_blocks(move.block_size, move.table_limit, temperature)
-                self._recombine()
-            yield from chain.move_blocks(move.block_size, move.table_limit, 0.0)
+        repairing = before == math.inf and move.kind is not _Kind.MESSAGES
+        gap = max(self._gap, chain.penalty / 2.5) if repairing else self._gap
+        yield from self._cool(move, move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes))
         after = self._recombine()
         chain.adapt_penalty(self.board.cost_of(chain.states) < math.inf)
         stalled = self.board.cost < math.inf and self.spent > 2 * self._useful_at + 1e7
@@ -137,6 +147,23 @@ class Annealer(Engine):
         move.lean += 0.3 * (lean - move.lean) if self._gained else -0.05 * move.lean
         move.patience *= 1 if self._gained else 1.15
         self._credit(move, before - after if self._gained and before < math.inf else 0.0, self.spent - spent)
+
+    def _cool(self, move: _Move, temperatures: Floats) -> Iterator[int]:
+        chain = self._chain
+        if move.kind is _Kind.SWEEPS:
+            yield from chain.sweep(np.append(temperatures, [0.0, 0.0]))
+        elif move.kind is _Kind.BLOCKS:
+            for temperature in temperatures:
+                yield from chain.move_blocks(move.block_size, move.table_limit, temperature)
+                self._recombine()
+            yield from chain.move_blocks(move.block_size, move.table_limit, 0.0)
+        else:  # from scratch, with a little noise to break ties
+            reinforcement = self._reinforcement
+            noise = self._generator.gumbel(0, temperatures[0], reinforcement.state_start[-1])
+            for job in reinforcement.jobs(noise, len(temperatures), chain.penalty):
+                yield job()
+            chain.states = reinforcement.states.copy()
+            yield from chain.sweep(np.zeros(2))
 
     def _recombine(self) -> float:
         """Cross the chain with the anchor, and that with the board's best. Returns the anchor's cost."""

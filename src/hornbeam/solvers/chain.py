@@ -34,6 +34,14 @@ def empty_block(sizes: Ints, factors: int, members: int) -> blocks.Block:
     )
 
 
+def penalty_for(graph: FactorGraph, table_minima: Floats) -> float:
+    """A cost to stand for a zero: above most entries' distance from the least of their table."""
+    cells = np.arange(0, len(graph.costs), len(graph.costs) // 2000 * 2 + 1)
+    sample = graph.costs[cells] - table_minima[graph.table_start.searchsorted(cells, "right") - 1]
+    sample = np.sort(sample[(sample > TIE) & (sample < np.inf)])
+    return 1.5 * float(sample[len(sample) * 9 // 10]) if len(sample) else 1.0
+
+
 class Chain:
     """Moves on a copy of the costs in which zeros are a finite penalty, so that they are not walls."""
 
@@ -58,16 +66,10 @@ class Chain:
 
     def adopt(self, source: FactorGraph) -> None:
         """Take the costs of a graph with the same scopes."""
-        costs, least = (
-            self._graph.costs[: len(source.costs)],
-            np.minimum.reduceat(source.costs, source.table_start[:-1]),
-        )
+        costs, least = self._graph.costs[: len(source.costs)], source.table_minima()
         np.subtract(source.costs, least.repeat(lengths(source.table_start)), out=costs)
         self._zeros = np.flatnonzero(costs == np.inf)
-        sample = costs[:: len(costs) // 2000 * 2 + 1]
-        sample = np.sort(sample[(sample > TIE) & (sample < np.inf)])
-        self._least_penalty = 1.5 * float(sample[len(sample) * 9 // 10]) if len(sample) else 1.0
-        costs[self._zeros] = self.penalty = self._least_penalty
+        costs[self._zeros] = self.penalty = self._least_penalty = penalty_for(source, least)
 
     def adapt_penalty(self, possible: bool) -> None:
         """As low as it can be while chains still end on possible solutions."""

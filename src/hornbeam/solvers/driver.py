@@ -33,6 +33,7 @@ class Budget:
     spent: int = 0
     started: float = field(default_factory=clock)
     planned: float | None = None  # the work that a stage may count on, whatever the clock has left it
+    closing_seconds: float = 0.0  # kept back for what has to follow the last slice
 
     @property
     def elapsed(self) -> float:
@@ -46,11 +47,20 @@ class Budget:
 
     @property
     def exhausted(self) -> bool:
-        return self.spent >= self.work or self.elapsed >= self.seconds
+        return self.spent >= self.work or self.elapsed + self.closing_seconds >= self.seconds
 
     def check(self) -> None:
         if self.exhausted:
             raise LimitReachedError("work" if self.spent >= self.work else "time")
+
+    @contextmanager
+    def keeping(self, closing_work: float) -> Iterator[None]:
+        """Stop early enough for so much work to be done before the deadline."""
+        before, self.closing_seconds = self.closing_seconds, closing_work / _WORK_PER_SECOND
+        try:
+            yield
+        finally:
+            self.closing_seconds = before
 
     @contextmanager
     def part(self, share: float) -> Iterator["Budget"]:

@@ -8,7 +8,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Flags, Ints, ints
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.solvers.annealing import Annealer
-from hornbeam.solvers.board import Best, Board, Engine
+from hornbeam.solvers.board import TIE, TOLERANCE, Best, Board, Engine
 from hornbeam.solvers.buckets import Buckets
 from hornbeam.solvers.chain import Chain
 from hornbeam.solvers.driver import Budget, run_engines
@@ -17,12 +17,15 @@ from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction, least_possible_cost
 from hornbeam.solvers.search import Search
+from hornbeam.solvers.sketch import Sketch
 from hornbeam.solvers.solver import Solver
 from hornbeam.structure.ordering import exact_order
 from hornbeam.work import finish
 
 METHODS = ("auto", "elimination", "annealing", "search")
 ROW_LIMIT = 512  # the largest table that collapsing may leave
+SKETCH_FROM = 250_000  # places in scopes
+_CLOSING_WORK = 40  # for each place: the rest of one pass over the model, and then carrying the solution back
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 
 
@@ -30,48 +33,72 @@ class Minimiser(Solver):
     def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
         self._allowed, self._method, self._options = allowed, method, options
         self._board = Board(graph, options.new_memory(), gap)
+        self._sketch = Sketch(graph, allowed)
+        self._reduction: Reduction | None = None
 
     @property
     def cost(self) -> float:
-        return self._board.cost
+        return min(self._board.cost, self._sketch.cost)
 
     @property
     def bound(self) -> float:
-        return self._board.bound
+        return max(self._board.bound, self._sketch.bound)
 
     @property
     def method(self) -> str:
         """The engine that gave the proof, or else the solution."""
         board = self._board
+        if self._is_sketched:
+            return Annealer.name
         return board.bounder if board.finished or not board.best else board.best.finder
 
+    @property
+    def _is_sketched(self) -> bool:
+        return self._sketch.cost < self._board.cost - TIE
+
     def states(self) -> Ints:
+        if self._is_sketched:
+            return self._sketch.states
+        assert self._reduction
         assert self._board.best
         return self._reduction.lift(self._board.best.states)
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
         super().run(budget, watch)
         board = self._board
-        if self._reduction.settled:
+        if self._reduction and self._reduction.settled:
             board.best = Best(ints(0), board.graph.constant, "elimination")
             board.raise_bound(board.graph.constant, "elimination")
-        elif board.cost == math.inf or board.bound == -math.inf:
+        elif self._reduction and (self.cost == math.inf or self.bound == -math.inf):
             self._make_do()
 
     def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
-        board = self._board
-        board.memory.require(Reduction.bytes_needed(board.graph))
-        self._reduction = Reduction(board.graph, self._allowed)
+        board, sketch, slots = self._board, self._sketch, len(self._board.graph.scopes)
+        if slots >= SKETCH_FROM and self._method in ("auto", "annealing"):
+            sketch.run(board.memory, self._options, budget, watch)
+        needed = Reduction.bytes_needed(board.graph)
+        if sketch.cost == math.inf:
+            board.memory.require(needed)
+            self._reduce_and_search(Reduction(board.graph, self._allowed), budget, watch)
+        elif sketch.cost - sketch.bound > max(TOLERANCE, board.enough) and board.memory.reserve(needed):
+            with budget.keeping(_CLOSING_WORK * slots):
+                reduction = Reduction(board.graph, None)
+                budget.run(reduction.condition(self._allowed), watch)
+                self._reduce_and_search(reduction, budget, watch)
+
+    def _reduce_and_search(self, reduction: Reduction, budget: Budget, watch: Callable[[], None]) -> None:
+        board, self._reduction = self._board, reduction
         try:
-            budget.run(self._reduce(board.memory), watch)
+            budget.run(self._reduce(reduction, board.memory), watch)
         finally:
-            board.graph = self._reduction.graph
-        if not self._reduction.settled:
+            board.graph = reduction.graph
+        if not reduction.settled:
+            if len(self._sketch.states):
+                board.offer(reduction.lower(self._sketch.states), Annealer.name)
             threads = self._options.thread_count()
             run_engines(board, self._engines(threads), budget, threads, watch)
 
-    def _reduce(self, memory: Memory) -> Iterator[int]:
-        reduction = self._reduction
+    def _reduce(self, reduction: Reduction, memory: Memory) -> Iterator[int]:
         yield from reduction.simplify(min(_FIRST_ROW_LIMIT, ROW_LIMIT), memory)
         if not reduction.settled:
             yield from reduction.collapse(ROW_LIMIT, memory)

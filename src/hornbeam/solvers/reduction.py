@@ -1,7 +1,7 @@
 """Shrinks a graph without changing its least cost, and carries solutions back."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,19 +10,22 @@ from hornbeam._kernels import prune, substitute
 from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, ranges, starts
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import sized
-from hornbeam._kernels.substitute import ELIMINATED, FIXED, Merging, Substitution
+from hornbeam._kernels.substitute import ELIMINATED, FIXED, Substitution
 from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.memory import Memory
+from hornbeam.solvers.substitution import substituted
 from hornbeam.structure.incidence import incidence_of
 from hornbeam.structure.ordering import greedy_order
+from hornbeam.work import finish, slices
 
 _VISITS_PER_SLOT = 12
+_MUCH_GROWTH = 2**24  # entries: a collapse that adds as many must remove most variables to be worth it
 _SMALL = 3000  # pruning a graph with fewer items than this takes longer than eliminating it
 
 
 def least_possible_cost(graph: FactorGraph) -> float:
     """The plainest bound: every table at its least."""
-    return graph.constant + float(np.minimum.reduceat(graph.costs, graph.table_start[:-1]).sum())
+    return graph.constant + float(graph.table_minima().sum())
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class _Renaming:
     substitution: Substitution
     new_sizes: Ints
 
-    def __call__(self, new_states: Ints) -> Ints:
+    def lower(self, states: Ints) -> Ints:
+        new_states = filled(len(self.new_sizes), 0)
+        sized(substitute.lower, 2 * len(states))(self.substitution, self.new_sizes, states, new_states)
+        return new_states
+
+    def lift(self, new_states: Ints) -> Ints:
         states = ints(len(self.substitution.owner))
         sized(substitute.lift, len(states))(self.substitution, new_states, states)
         return states
@@ -51,16 +59,35 @@ class _Renaming:
         return marginals
 
 
+@dataclass(frozen=True)
+class _Collapse:
+    elimination: Elimination
+    kept: Ints
+
+    def lower(self, states: Ints) -> Ints:
+        return states[self.kept]
+
+    def lift(self, kept_states: Ints) -> Ints:
+        states = ints(self.elimination.graph.variable_count)
+        states[self.kept] = kept_states
+        return self.elimination.complete(states)
+
+
 class Reduction:
     """`graph` is what is left of the one given. Its constant is `inf` once no solution is possible.
 
     `needed` is for sums: it flags the variables that are asked about, and those irrelevant to them are dropped.
     """
 
-    def __init__(self, graph: FactorGraph, allowed: Flags, *, needed: Flags | None = None) -> None:
+    def __init__(self, graph: FactorGraph, allowed: Flags | None, *, needed: Flags | None = None) -> None:
+        """Without `allowed`, `condition` has to be run first."""
         self.graph, self._needed = graph, needed
-        self._lifts: list[Callable[[Ints], Ints]] = []
-        self._restrict(allowed, starts(graph.sizes), np.zeros(len(graph.scopes), np.bool_), None)
+        self._steps: list[_Renaming | _Collapse] = []
+        if allowed is not None:
+            finish(self.condition(allowed))
+
+    def condition(self, allowed: Flags) -> Iterator[int]:
+        return self._restrict(allowed, starts(self.graph.sizes), np.zeros(len(self.graph.scopes), np.bool_), None)
 
     @property
     def needed(self) -> Flags:
@@ -79,8 +106,14 @@ class Reduction:
 
     def lift(self, states: Ints) -> Ints:
         """The original graph's states, of the same cost as these states of the reduced one."""
-        for step in reversed(self._lifts):
-            states = step(states)
+        for step in reversed(self._steps):
+            states = step.lift(states)
+        return states
+
+    def lower(self, states: Ints) -> Ints:
+        """The reduced graph's states that are nearest to these of the original one. A pruned state becomes another."""
+        for step in self._steps:
+            states = step.lower(states)
         return states
 
     def lift_rows(self, states: Ints) -> Ints:
@@ -96,8 +129,8 @@ class Reduction:
         return marginals
 
     def _renamings(self) -> list[_Renaming]:
-        renamings = [step for step in reversed(self._lifts) if isinstance(step, _Renaming)]
-        assert len(renamings) == len(self._lifts)
+        renamings = [step for step in reversed(self._steps) if isinstance(step, _Renaming)]
+        assert len(renamings) == len(self._steps)
         return renamings
 
     def prune_fully(self) -> Iterator[int]:
@@ -117,16 +150,20 @@ class Reduction:
             queued=np.ones(graph.variable_count, np.bool_),
             state_score=np.empty(graph.sizes.max()),
             difference=np.empty(graph.factor_count),
+            registers=np.array([0, graph.variable_count]),
         )
-        visits = _VISITS_PER_SLOT * len(graph.scopes) + 1
-        if sized(prune.prune, 8 * graph.extent)(graph, incidence, pruning, dominance, visits) < 0:
-            self.graph = graph._replace(constant=math.inf)
-            return
-        yield 10 * graph.extent
+        visit = sized(prune.prune, 8 * graph.extent)
+        # Visits are limited, because a hub could be queued once for each of its neighbours.
+        for first, last, work in slices(_VISITS_PER_SLOT * len(graph.scopes) + 1, 10 * graph.extent):
+            if not visit(graph, incidence, pruning, dominance, last - first):
+                self.graph = graph._replace(constant=math.inf)
+                return
+            yield work
+            if not pruning.registers[prune.WAITING]:
+                break
         ignored = np.empty(len(graph.scopes), np.bool_)
         sized(prune.find_ignored, graph.extent)(graph, state_start, pruning.alive, ignored)
-        self._restrict(pruning.alive, state_start, ignored, incidence)
-        yield 5 * graph.extent
+        yield from self._restrict(pruning.alive, state_start, ignored, incidence)
 
     def simplify(self, row_limit: int, memory: Memory) -> Iterator[int]:
         """Prune and collapse in turn, for as long as that pays."""
@@ -145,6 +182,8 @@ class Reduction:
             order = yield from greedy_order(self.graph, row_limit, complete=False)
             if not len(order.variables):
                 return
+            if order.rows.sum() > _MUCH_GROWTH and 2 * len(order.variables) < self.graph.variable_count:
+                return
             elimination = Elimination(self.graph, order.variables)
             # The messages are kept for decoding, and those that are left over are copied into the new graph.
             if (
@@ -159,27 +198,21 @@ class Reduction:
         yield from elimination.run(summed=summed * len(elimination.order))
         graph = self.graph
         kept = np.flatnonzero(elimination.plan.position >= len(elimination.order))
-
-        def lift(kept_states: Ints) -> Ints:
-            states = ints(graph.variable_count)
-            states[kept] = kept_states
-            return elimination.complete(states)
-
         if len(kept):
             owner = filled(graph.variable_count, ELIMINATED)
             owner[kept] = np.arange(len(kept))
             unchanged = Substitution(owner, np.zeros(len(owner) + 1, np.int64), np.arange(graph.sizes.max()))
             tables = elimination.all_tables()
-            self.graph = _substituted(tables, unchanged, np.zeros(len(tables.scopes), np.bool_), graph.sizes[kept])
+            ignored = np.zeros(len(tables.scopes), np.bool_)
+            self.graph = yield from substituted(tables, unchanged, ignored, graph.sizes[kept])
         else:
             self.graph = FactorGraph(
                 kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost()
             )
-        self._lifts.append(lift)
+        self._steps.append(_Collapse(elimination, kept))
         self._needed = None if self._needed is None else self._needed[kept]
-        yield 5 * self.graph.extent
 
-    def _restrict(self, alive: Flags, state_start: Ints, ignored: Flags, incidence: Incidence | None) -> None:
+    def _restrict(self, alive: Flags, state_start: Ints, ignored: Flags, incidence: Incidence | None) -> Iterator[int]:
         graph, count = self.graph, self.graph.variable_count
         substitution, counts = Substitution(ints(count), state_start, ints(len(alive))), ints(count)
         sized(substitute.keep_states, len(alive))(alive, substitution, counts)
@@ -197,8 +230,8 @@ class Reduction:
             counts[barren] = 0
             owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, np.where(barren, ELIMINATED, FIXED))
         sizes = counts[counts > 1]
-        self.graph = _substituted(graph, substitution, ignored, sizes)
-        self._lifts.append(_Renaming(substitution, sizes))
+        self.graph = yield from substituted(graph, substitution, ignored, sizes)
+        self._steps.append(_Renaming(substitution, sizes))
         if self._needed is not None:
             self._needed = np.bincount(owner[self._needed & (owner >= 0)], minlength=len(sizes)) > 0
 
@@ -209,25 +242,3 @@ def _flag_barren(graph: FactorGraph, needed: Flags, barren: Flags) -> FactorGrap
     find, stack = sized(prune.find_barren, 3 * graph.extent), ints(graph.variable_count + 1)
     constant = find(graph, incidence, needed, lengths(incidence.start), stack, barren, gone)
     return graph._replace(constant=graph.constant + float(constant))
-
-
-def _substituted(graph: FactorGraph, substitution: Substitution, ignored: Flags, sizes: Ints) -> FactorGraph:
-    factors, slots = graph.factor_count, len(graph.scopes)
-    merging = Merging(
-        arity=ints(factors),
-        scopes=ints(slots),
-        host=ints(factors),
-        first_holder=filled(len(sizes), -1),
-        holder_count=np.zeros(len(sizes), np.int64),
-        next_holder=ints(slots),
-        holder=ints(slots),
-    )
-    room = FactorGraph(sizes, ints(factors + 1), ints(slots), ints(factors + 1), graph.costs)
-    count = sized(substitute.plan_merging, 8 * slots)(graph, substitution.owner, ignored, merging, room)
-    scope_start, table_start = room.scope_start[: count + 1], room.table_start[: count + 1]
-    new = FactorGraph(sizes, scope_start, room.scopes[: scope_start[-1]], table_start, np.zeros(table_start[-1]))
-    index = np.empty(lengths(table_start).max(initial=1), np.uint32)
-    constant = sized(substitute.fill_tables, 2 * new.extent + slots)(graph, substitution, ignored, merging, new, index)
-    if count and np.minimum.reduceat(new.costs, table_start[:-1]).max() == math.inf:
-        constant = math.inf
-    return FactorGraph(*new[:-1], graph.constant + float(constant))

@@ -36,11 +36,10 @@ class SearchTree:
         graph = self._graph
         self._reserve(500 * graph.factor_count + 100 * len(graph.scopes))
         self._incidence = incidence_of(graph) if self._reduction else self._board.incidence
-        join = join_graph(graph, self._incidence)
-        yield 300 * len(graph.scopes)
+        join = yield from join_graph(graph, self._incidence)
         self._reserve(Shifter.bytes_needed(graph, join))
         self.shifter = Shifter(graph, join)
-        yield 10 * len(graph.costs)
+        yield from self.shifter.load()
 
     def release(self) -> None:
         self._board.memory.release(self._reserved)

@@ -12,6 +12,7 @@ from hornbeam._kernels.jit import compiled
 from hornbeam._kernels.separators import fill_projections
 from hornbeam._kernels.shift import BACKWARD, FORWARD, LOWER, UPPER, WORK, Lists
 from hornbeam.structure.separators import JoinGraph
+from hornbeam.work import slices
 
 _SEPARATORS_PER_SLICE = 2000
 
@@ -20,7 +21,7 @@ class Shifter:
     def __init__(self, graph: FactorGraph, join: JoinGraph) -> None:
         self.graph, self.join = graph, join
         found, factors, first_cells = join.separators, graph.factor_count, graph.table_start[:-1]
-        least = np.minimum.reduceat(graph.costs, first_cells)
+        least = graph.table_minima()
         most = np.maximum.reduceat(np.where(graph.costs < np.inf, graph.costs, -np.inf), first_cells)
         self._base = graph.constant + float(least.sum())
         span = float((most - least).sum()) + 1  # more than any solution costs
@@ -46,9 +47,17 @@ class Shifter:
             activity=np.full(factors, 0.2),
             registers=np.zeros(search.REGISTERS, np.int64),
         )
-        compiled(fill_projections)(graph, found, projection_start, self.lists.projections)
-        compiled(shift.load_entries)(graph, self.lists, least, self.scale)
-        self.lists.registers[UPPER] = self._past_all
+        self.lists.registers[UPPER], self._least = self._past_all, least
+
+    def load(self) -> Iterator[int]:
+        """Fill in the lists, before anything else."""
+        graph, found, lists = self.graph, self.join.separators, self.lists
+        for first, last, work in slices(len(found.link_factor), 6 * len(graph.costs)):
+            compiled(fill_projections)(graph, found, lists.projection_start, lists.projections, first, last)
+            yield work
+        for first, last, work in slices(graph.factor_count, 4 * len(graph.costs)):
+            compiled(shift.load_entries)(graph, lists, self._least, self.scale, first, last)
+            yield work
 
     @staticmethod
     def bytes_needed(graph: FactorGraph, join: JoinGraph) -> int:
@@ -76,10 +85,10 @@ class Shifter:
         registers, order = self.lists.registers, self.join.order
         registers[UPPER] = min(registers[UPPER], self.units_of(ceiling))
         registers[shift.NOTICE] = registers[UPPER]
-        slices = [order[first : first + _SEPARATORS_PER_SLICE] for first in range(0, len(order), _SEPARATORS_PER_SLICE)]
+        parts = [order[first : first + _SEPARATORS_PER_SLICE] for first in range(0, len(order), _SEPARATORS_PER_SLICE)]
         for direction in (FORWARD, BACKWARD):
             self.lists.stale[:] = True
-            for part in slices if direction == FORWARD else slices[::-1]:
+            for part in parts if direction == FORWARD else parts[::-1]:
                 if not compiled(shift.shift_pass)(self.join.separators, self.lists, part, direction, directed, False):
                     registers[LOWER] = registers[UPPER]
                     return

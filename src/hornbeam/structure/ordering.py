@@ -70,7 +70,7 @@ def greedy_order(
             further=ints(count),
             order=ints(count),
             left_bits=np.empty(count),
-            registers=np.zeros(4, np.int64),
+            registers=np.zeros(kernels.REGISTERS, np.int64),
         )
         extend, status, done = sized(kernels.extend_order, 12 * links), kernels.PAUSED, 0
         while status == kernels.PAUSED:

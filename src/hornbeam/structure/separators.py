@@ -1,5 +1,6 @@
 """The separators between a graph's tables, in the order in which costs are passed along."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hornbeam._kernels.jit import compiled
 from hornbeam._kernels.separators import Separators
 from hornbeam._kernels.shift import BACKWARD, FORWARD
 from hornbeam.structure.incidence import components_of
+from hornbeam.work import slices
 
 
 class JoinGraph(NamedTuple):
@@ -19,7 +21,7 @@ class JoinGraph(NamedTuple):
     onward: Ints  # per link, the directions in which its table has further separators
 
 
-def join_graph(graph: FactorGraph, incidence: Incidence) -> JoinGraph:
+def join_graph(graph: FactorGraph, incidence: Incidence) -> Generator[int, None, JoinGraph]:
     """Every scope must be sorted, and every variable in some scope."""
     factors, room = graph.factor_count, kernels.MOST_OVERLAPS * graph.factor_count
     proposers, masks, widths = ints(room), ints(room), ints(room)
@@ -31,16 +33,11 @@ def join_graph(graph: FactorGraph, incidence: Incidence) -> JoinGraph:
     found = Separators(
         ints(most), ints(most), ints(most + 1), ints(links), ints(links), ints(links), ints(links), filled(factors, -1)
     )
-    count = compiled(kernels.link_separators)(
-        graph,
-        incidence,
-        proposers[widest_first],
-        masks[widest_first],
-        found,
-        filled(graph.variable_count, -1),
-        filled(factors, -1),
-        ints(factors),
-    )
+    overlaps, count = (proposers[widest_first], masks[widest_first]), 0
+    scratch = filled(graph.variable_count, -1), filled(factors, -1), ints(factors)
+    for first, last, work in slices(most, 300 * len(graph.scopes)):
+        count = compiled(kernels.link_separators)(graph, incidence, *overlaps, found, *scratch, count, first, last)
+        yield work
     links = found.link_start[count]
     found = found._replace(
         size=found.size[:count],

@@ -1,0 +1,30 @@
+"""The machine instruction behind `prefetch`. Imported only once Numba is needed."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from hornbeam._kernels.jit import prefetch
+
+_READ, _KEEP_IN_ALL_CACHES, _DATA = 0, 3, 1
+
+
+def _type_prefetch(_: object) -> Any:
+    return lambda array, index: types.void
+
+
+def _lower_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    address, word = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(instruction, [address, word(_READ), word(_KEEP_IN_ALL_CACHES), word(_DATA)])
+    return context.get_dummy_value()
+
+
+type_callable(prefetch)(_type_prefetch)
+lower_builtin(prefetch, types.Array, types.Integer)(_lower_prefetch)

@@ -1,0 +1,98 @@
+"""Reinforced messages, the first answer that they give for huge graphs, and preparation in slices."""
+
+import math
+
+import numpy as np
+import pytest
+from models import log_joint, log_probability, random_factors, random_grid
+from test_explain_properties import all_states, check_against_brute_force, mid_sized, small_case
+
+import hornbeam as hb
+from hornbeam import work
+from hornbeam._kernels.arrays import starts
+from hornbeam._kernels.graph import FactorGraph, total_cost
+from hornbeam.examples import thicket
+from hornbeam.solvers import minimiser
+from hornbeam.solvers.memory import Memory
+from hornbeam.solvers.reduction import Reduction
+from hornbeam.solvers.reinforcement import Reinforcement
+
+
+def random_tree(generator, most_states):
+    """Each table shares one variable with those before it."""
+    scopes, count = [[0]], 1
+    for arity in generator.integers(1, 6, 4):
+        scopes.append(generator.permutation([generator.integers(count), *range(count, count + arity - 1)]))
+        count += arity - 1
+    sizes = generator.integers(1 + (most_states == 2), most_states + 1, count)
+    table_start = starts([sizes[scope].prod() for scope in scopes])
+    costs = generator.exponential(size=table_start[-1])
+    return FactorGraph(sizes, starts([*map(len, scopes)]), np.concatenate(scopes), table_start, costs)
+
+
+@pytest.mark.parametrize("most_states", [2, 3])
+def test_messages_solve_a_tree(most_states, monkeypatch):
+    monkeypatch.setattr("hornbeam.solvers.reinforcement._STRENGTH", 0.0)
+    for seed in range(60):
+        graph = random_tree(np.random.default_rng(seed), most_states)
+        names = hb.model.variables.NumberedVariables(graph.sizes)
+        best = log_joint(hb.Network.from_graph("tree", names, graph, directed=False)).max()
+        reinforcement = Reinforcement(graph)
+        for job in reinforcement.jobs(np.zeros(graph.sizes.sum()), 400, 1e3):
+            job()
+        assert total_cost(graph, reinforcement.states) == pytest.approx(-best)
+
+
+def test_lowering_a_solution_undoes_lifting_it():
+    checked = 0
+    for seed in range(300):
+        graph = random_factors(seed, variables=(6, 12)).graph
+        reduction = Reduction(graph, all_states(graph))
+        work.finish(reduction.simplify(2, Memory()))
+        if not reduction.settled:
+            states = np.random.default_rng(seed).integers(reduction.graph.sizes)
+            assert reduction.lower(reduction.lift(states)).tolist() == states.tolist()
+            checked += 1
+    assert checked > 20
+
+
+@pytest.fixture
+def all_huge(monkeypatch):
+    monkeypatch.setattr(minimiser, "SKETCH_FROM", 1)
+
+
+def test_a_sketch_changes_no_proved_answer(all_huge):
+    for seed in range(1200):
+        check_against_brute_force(*small_case(seed), memory="1G")
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_sketch_and_thin_slices_change_no_proof(all_huge, threads, monkeypatch):
+    monkeypatch.setattr(minimiser, "ROW_LIMIT", 4)
+    for seed in range(0, 60, 3):
+        network = mid_sized(seed)
+        exact = hb.explain(network, method="elimination").log_probability
+        with monkeypatch.context() as thin:
+            thin.setattr(work, "SLICE", 300)
+            thin.setattr("hornbeam.structure.ordering.SLICE", 300)
+            found = hb.explain(network, threads=threads, work=1e11, memory="1G")
+        assert (found.status, found.log_probability) == ("optimal", pytest.approx(exact, abs=1e-6))
+
+
+def test_wherever_the_work_runs_out_the_answer_is_whole_and_never_worse(all_huge, monkeypatch):
+    monkeypatch.setattr(work, "SLICE", 5000)
+    network, findings, before = random_grid(1, 24), {"5": "1", "100": "0"}, -math.inf
+    best = hb.explain(network, findings, method="elimination", memory="4G").log_probability
+    for limit in np.geomspace(1e5, 3e7, 40):
+        found = hb.explain(network, findings, work=limit)
+        assert {name: found.assignment[name] for name in findings} == findings
+        assert found.log_probability == pytest.approx(log_probability(network, found.assignment))
+        assert before - 1e-9 <= found.log_probability <= best + 1e-9 <= found.log_upper_bound + 1e-6
+        before = found.log_probability
+
+
+def test_the_sketch_is_the_answer_when_there_is_no_room_to_reduce(all_huge):
+    network = thicket()
+    found = hb.explain(network, memory=Reduction.bytes_needed(network.graph) // 2)
+    assert (found.status, found.method) == ("best-found", "annealing")
+    assert found.log_probability == pytest.approx(log_probability(network, found.assignment))
