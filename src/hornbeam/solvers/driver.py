@@ -89,7 +89,7 @@ class Budget:
             self.check()
 
 
-class _Rota:
+class Rota:
     """Hands out the idle engine that is furthest behind its share."""
 
     def __init__(self, engines: Sequence[Engine]) -> None:
@@ -118,7 +118,7 @@ def run_engines(
     board: Board, engines: Sequence[Engine], budget: Budget, threads: int, watch: Callable[[], None]
 ) -> None:
     """Until the board is finished, no engine has more to offer, or a limit raises. `watch` runs on this thread."""
-    rota = _Rota(engines)
+    rota = Rota(engines)
     if threads == 1:
         budget.run(rota.turns(board), watch)
         return
