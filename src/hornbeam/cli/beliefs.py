@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from hornbeam.cli import cases, options
+from hornbeam.cli import cases, cluster, options
 from hornbeam.cli.terminal import elapsed_line, show
+from hornbeam.errors import InputError
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.cases import beliefs_cases
 from hornbeam.solvers.posterior import METHODS
@@ -19,10 +20,14 @@ from hornbeam.solvers.posterior import METHODS
 @options.names("--joint", "Also the joint belief over this variable and the others so named.")
 @options.method(METHODS)
 @options.limits
+@cluster.option
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
     """Give each variable's posterior, and ln P(evidence)."""
     network, given = options.read_inputs(model, findings, evidence)
+    if settings["cluster"] is not None and settings["cases"] is None:
+        raise InputError("beliefs takes --cluster only with --cases FILE")
+    cluster.connect(settings)
     if cases.answer_sheet(beliefs_cases, network, given, settings):
         return
     with elapsed_line():

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from hornbeam.cli import cases, options, recurrent
-from hornbeam.cli.terminal import progress_line, show
+from hornbeam.cli import cases, cluster, options, recurrent
+from hornbeam.cli.terminal import note, progress_line, show
 from hornbeam.queries.cases import explain_cases
 from hornbeam.queries.choice import METHODS
 from hornbeam.queries.explain import explain
@@ -20,6 +20,7 @@ from hornbeam.queries.explain import explain
 @options.gap_option
 @options.method(METHODS)
 @options.limits
+@cluster.option
 @recurrent.settings
 @options.json_flag
 def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
@@ -28,8 +29,11 @@ def command(model: str, findings: Sequence[str], evidence: Sequence[str], **sett
     It stops at a proof or a limit. Ctrl-C prints the best explanation so far.
     """
     network, given = options.read_inputs(model, findings, evidence)
+    cluster.connect(settings)
     if cases.answer_sheet(explain_cases, network, given, settings):
         return
     with progress_line() as on_progress:
         result = explain(network, given, on_progress=on_progress, **settings)
+    for remark in result.remarks:
+        note(remark)
     show(result)

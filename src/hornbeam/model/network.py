@@ -29,6 +29,7 @@ class Network:
     variables: Variables
     directed: bool  # if so, factor v is the conditional table of variable v, which is last in its scope
     helpers: Helpers | None = None
+    families: Sequence[Family | GateChain]  # kept only beside helpers
     _repr_html_: ClassVar[Callable[["Network"], str]]  # the picture that notebooks show
 
     def __init__(self, nodes: Iterable[BaseNode], name: str = "network") -> None:
@@ -48,12 +49,12 @@ class Network:
         refuse_cycles(variables, [family.parents for family in families])
         wider, linked, gate_of = with_helpers(variables, families)
         network = Network.from_graph(name, wider, factor_graph(wider, linked), directed=True)
-        self.helpers, self._families = Helpers(chains, network, len(variables), gate_of), families
+        self.helpers, self.families = Helpers(chains, network, len(variables), gate_of), families
 
     @cached_property
     def graph(self) -> FactorGraph:
         """With a full table for every variable. For large gates that is made on demand, and may be refused."""
-        named = zip(self.names, self._families, strict=True)
+        named = zip(self.names, self.families, strict=True)
         return factor_graph(
             self.variables, [own.as_table(name) if isinstance(own, GateChain) else own for name, own in named]
         )
@@ -91,7 +92,7 @@ class Network:
         """By position."""
         if not self.directed:
             raise InputError(f"{self.name} is a product of factors, so its variables have no parents or tables")
-        return self._families[variable].parents if self.helpers else factor_scope(self.graph, variable)[:-1]
+        return self.families[variable].parents if self.helpers else factor_scope(self.graph, variable)[:-1]
 
     def table(self, name: str) -> Floats:
         """P(variable | parents), with an axis for each parent and a last one for the variable."""

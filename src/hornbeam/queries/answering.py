@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
-from functools import cached_property, lru_cache
+from dataclasses import asdict, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.jit import clock
 from hornbeam._kernels.small import UNOBSERVED
 from hornbeam.errors import ImpossibleEvidenceError, NoAnswerError
 from hornbeam.model.findings import Evidence, Findings
@@ -20,6 +21,7 @@ from hornbeam.queries.explain import explain
 from hornbeam.results.cases import IMPOSSIBLE, NO_ANSWER, Answers
 from hornbeam.solvers.batch import MOST_RANKED, BatchElimination, BatchPropagation
 from hornbeam.solvers.options import Options
+from hornbeam.solvers.posterior import forget_trees
 
 _MOST_ENTRIES = 1 << 21  # in one case's messages; past this, a single query's pruning pays for itself
 _WORK_PER_ENTRY = 20
@@ -70,26 +72,51 @@ class Answerer:
         observed = flags_of(self.network, evidence.observed)
         return evidence.with_likelihoods(self.network.working.graph), observed, entries, self.options
 
-    def answer(self, columns: list[int], states: NDArray[Any], on_case: Callable[[float], None]) -> Answers:
-        """`states` has a column for each of these variables. `on_case` gets the share done, while they are slow."""
+    def recipe(self) -> Callable[[Network], "Answerer"]:
+        """Makes a worker's copy of this from its copy of the network. Workers are many, so each takes one thread."""
+        options = replace(self.options, threads=self.options.threads or 1)
+        return partial(type(self), findings=self._findings, names=self.names, options=options, method=self.method)
+
+    def unanswered(self, count: int) -> Answers:
+        return self._answers(self._no_values(count), np.full((count, self.top), np.nan))
+
+    def _answers(self, values: NDArray[Any], logs: Floats) -> Answers:
+        return Answers(values, logs, np.full(len(logs), self.status, object), np.full(len(logs), None, object))
+
+    def _widened(self, columns: list[int], states: NDArray[Any]) -> Ints:
         given = np.full((len(states), len(self.network.working)), UNOBSERVED, np.int64)
         given[:, columns] = states
+        return given
+
+    def solve(
+        self,
+        columns: list[int],
+        states: NDArray[Any],
+        on_case: Callable[[float], None] = lambda _: None,
+        until: float = math.inf,
+    ) -> Answers:
+        """`states` has a column for each of these variables. No case's answer depends on the others.
+
+        `on_case` gets the share done, while they are slow. Once the clock has passed `until`, the rest get NaN.
+        """
+        given = self._widened(columns, states)
         if self.batched:
             cases = given.copy() if self.evidence.observed else given
             for variable, state in self.evidence.observed.items():
                 cases[cases[:, variable] == UNOBSERVED, variable] = state
-            values, logs = self._in_batch(cases)
+            answers = self._answers(*self._in_batch(cases))
         else:
-            values, logs = self._no_values(len(given)), np.full((len(given), self.top), np.nan)
-        answers = Answers(values, logs, np.full(len(given), self.status, object), np.full(len(given), None, object))
-        self._blame(given, np.flatnonzero(logs[:, 0] == -np.inf), answers)
+            answers = self.unanswered(len(given))
+        values, logs, statuses, messages = answers
         too_wide = np.flatnonzero(np.isnan(logs[:, 0]))
         for done, case in enumerate(too_wide, len(given) - len(too_wide)):
             on_case(done / len(given))
-            found, found_logs, answers.statuses[case], answers.messages[case] = self._single(given[case].tobytes())
+            found, found_logs, statuses[case], messages[case] = self._single(given[case].tobytes())
             logs[case] = -np.inf
             if found:
                 values[case, : len(found)], logs[case, : len(found)] = found, found_logs
+            if clock() > until:
+                break
         return answers
 
     def _findings_of(self, case: Ints) -> list[Any]:
@@ -109,17 +136,23 @@ class Answerer:
 
         return single
 
-    def _blame(self, given: Ints, cases: Ints, answers: Answers) -> None:
-        """A conflict that is found in one case explains all others with the same findings on those variables."""
+    def blame(self, columns: list[int], states: NDArray[Any], answers: Answers) -> None:
+        """Name the findings at fault in the cases that the batch kernels found impossible.
+
+        A conflict that is found in one case explains all later ones with the same findings on those variables.
+        """
+        cases = np.flatnonzero(answers.logs[:, 0] == -np.inf)
+        cases = cases[answers.statuses[cases] == self.status]
+        given = self._widened(columns, states[cases])
         answers.statuses[cases], answers.messages[cases] = IMPOSSIBLE, str(ImpossibleEvidenceError())
         known = 0
         while len(cases) and (known < len(self._conflicts) or self._searches < _MOST_BLAMED):
             if known == len(self._conflicts):
-                self._conflicts.append(self._conflict_in(given[cases[0]]))
+                self._conflicts.append(self._conflict_in(given[0]))
             variables, states, message = self._conflicts[known]
-            same = (given[cases[:, None], variables] == states).all(axis=1)
+            same = (given[:, variables] == states).all(axis=1)
             answers.messages[cases[same]] = message
-            cases, known = cases[~same], known + 1
+            cases, given, known = cases[~same], given[~same], known + 1
 
     def _conflict_in(self, case: Ints) -> tuple[list[int], Ints, str]:
         self._searches += 1
@@ -132,10 +165,13 @@ class Answerer:
 class Explainer(Answerer):
     status, batch_methods = "optimal", ("auto", "elimination")
 
-    def __init__(self, *arguments: Any, top: int, settings: Mapping[str, Any]) -> None:
-        super().__init__(*arguments)
+    def __init__(self, *arguments: Any, top: int, settings: Mapping[str, Any], **named: Any) -> None:
+        super().__init__(*arguments, **named)
         self.top, self.width, self._settings = top, len(self.shown), settings
         self.batched &= top <= MOST_RANKED and not self.network.helpers  # those would have to be summed out first
+
+    def recipe(self) -> Callable[[Network], Answerer]:
+        return partial(super().recipe(), top=self.top, settings=self._settings)  # type: ignore[call-arg]
 
     @cached_property
     def _batch(self) -> BatchElimination:
@@ -167,8 +203,8 @@ class Explainer(Answerer):
 class Believer(Answerer):
     status, batch_methods = "exact", ("auto", "junction-tree")
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
         self.width = int(self.network.variables.sizes[self.shown].sum())
 
     @cached_property
@@ -183,6 +219,8 @@ class Believer(Answerer):
         return np.zeros((count, 1, self.width))
 
     def _ask(self, findings: list[Any]) -> Single:
+        if self.options.work:  # a kept tree would make this case's answer depend on those before it
+            forget_trees(self.network.working)
         result = beliefs(self.network, findings, of=self.names, method=self.method, **asdict(self.options))
         values = [value for belief in result.beliefs.values() for value in belief.values()]
         return [values], [result.log_evidence], result.status, None

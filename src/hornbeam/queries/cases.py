@@ -1,23 +1,26 @@
 """`explain` and `beliefs` for each row of a sheet."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hornbeam._kernels.arrays import Ints
 from hornbeam._kernels.jit import clock
 from hornbeam.errors import InputError
 from hornbeam.model.findings import Findings
 from hornbeam.model.network import Network
 from hornbeam.queries.answering import Answerer, Believer, Explainer
 from hornbeam.queries.choice import METHODS
-from hornbeam.queries.common import Names, check_method
+from hornbeam.queries.common import AnyExecutor, Names, check_method, workers_behind
 from hornbeam.queries.explain import MAX_TOP
 from hornbeam.recurrent.solver import RecurrentSettings, given_settings
-from hornbeam.results.cases import INVALID, MOST_FAULTS, CasesProgress, CasesResult
+from hornbeam.results.cases import INVALID, MOST_FAULTS, Answers, CasesProgress, CasesResult
 from hornbeam.solvers import posterior
 from hornbeam.solvers.batch import distinct_rows
 from hornbeam.solvers.options import Options, check_number
@@ -51,6 +54,7 @@ def explain_cases(
     threads: int | None = None,
     seed: int = 0,
     method: str = "auto",
+    executor: AnyExecutor = None,
     on_progress: OnProgress = None,
     **recurrent: Unpack[RecurrentSettings],
 ) -> CasesResult:
@@ -58,7 +62,8 @@ def explain_cases(
 
     `cases` is a CSV, TSV, xlsx or Parquet file, a pandas or Polars data frame, or a mapping of columns; `sheet` chooses
     a workbook's worksheet. `findings` hold in every case. The answers are streamed to `out`, or else returned as the
-    result's `frame`. The other keywords are those of `explain`, and its limits are for each case.
+    result's `frame`. An `executor`, of `concurrent.futures` or a Dask client, gets the cases to solve. The other
+    keywords are those of `explain`, and its limits are for each case.
     """
     options = Options(time_limit, work, memory, threads, seed)
     check_method(method, METHODS)
@@ -68,7 +73,7 @@ def explain_cases(
     explainer = Explainer(network, findings, over, options, method, top=top, settings=settings)
     if explainer.names == []:
         raise InputError("`over` names no variable")
-    return _Run(explainer, on_progress).answer(cases, sheet, out)
+    return _Run(explainer, executor, on_progress).answer(cases, sheet, out)
 
 
 def beliefs_cases(
@@ -85,18 +90,28 @@ def beliefs_cases(
     threads: int | None = None,
     seed: int = 0,
     method: str = "auto",
+    executor: AnyExecutor = None,
     on_progress: OnProgress = None,
 ) -> CasesResult:
     """Add a column `NAME=state` with each case's posterior of that state. The arguments are as in `explain_cases`."""
     check_method(method, posterior.METHODS)
     believer = Believer(network, findings, of, Options(time_limit, work, memory, threads, seed), method)
-    return _Run(believer, on_progress).answer(cases, sheet, out)
+    return _Run(believer, executor, on_progress).answer(cases, sheet, out)
+
+
+class _PageCases(NamedTuple):
+    page: "Page"
+    distinct: NDArray[Any]  # the states of each distinct case
+    which: Ints  # of those, for each row
+    inverse: Ints  # the same, for the valid rows alone
+    faults: dict[int, str]
 
 
 class _Run:
     """Takes one sheet from its reader, through an answerer, to its writer."""
 
-    def __init__(self, answerer: Answerer, on_progress: OnProgress) -> None:
+    def __init__(self, answerer: Answerer, executor: AnyExecutor, on_progress: OnProgress) -> None:
+        self._workers = workers_behind(executor)
         self._answerer, self._on_progress, self._started = answerer, on_progress, clock()
         self._counts, self._faults, self._share = Counter[str](), list[str](), 0.0
 
@@ -105,39 +120,64 @@ class _Run:
 
         answerer, frame = self._answerer, None
         rows = page_rows(answerer.top * (answerer.width + len(answerer.network.working)))
-        with open_sheet(cases, answerer.network.variables, rows, worksheet) as sheet:
+        with (
+            open_sheet(cases, answerer.network.variables, rows, worksheet) as sheet,
+            closing(self._solved(sheet)) as solved,
+        ):
             if out is None:
-                frame = frames.gather(self._pages(sheet), cases)
+                frame = frames.gather(self._pages(sheet, solved), cases)
             else:
-                write_sheet(self._pages(sheet), out)
+                write_sheet(self._pages(sheet, solved), out)
         if others := sheet.other_columns():
             sheet.remarks.append(f"columns that name no variable are kept as they are: {others}")
         seconds = clock() - self._started
         return CasesResult(frame, dict(+self._counts), tuple(self._faults), tuple(sheet.remarks), seconds)
 
-    def _pages(self, sheet: "Sheet") -> Iterator["Filled"]:
-        from hornbeam.formats.sheets.answers import Layout
+    def _read(self, sheet: "Sheet") -> Iterator[tuple[_PageCases, NDArray[Any]]]:
         from hornbeam.formats.sheets.cells import CellReader
 
-        answerer, reader = self._answerer, CellReader(sheet)
-        kind = {"beliefs": isinstance(answerer, Believer), "ranked": answerer.top > 1}
-        layout = Layout(sheet, answerer.shown, answerer.evidence.given, **kind)
+        reader = CellReader(sheet)
         for page in sheet.pages:
             states, faults = reader.states(page)
             valid = np.delete(np.arange(len(states)), list(faults))
             first, inverse = distinct_rows(states[valid])
             distinct, which = states[valid[first]], np.zeros(len(states), np.int64)
             which[valid] = inverse
-            answers = answerer.answer(list(sheet.columns), distinct, partial(self._report, page))
+            yield _PageCases(page, distinct, which, inverse, faults), distinct
+
+    def _solved(self, sheet: "Sheet") -> Generator[tuple[_PageCases, Answers], None, None]:
+        answerer, columns = self._answerer, list(sheet.columns)
+        if self._workers is None:
+            for cases, distinct in self._read(sheet):
+                yield cases, answerer.solve(columns, distinct, partial(self._report, cases))
+            return
+        from hornbeam.queries.spreading import Spreader
+
+        spreader = Spreader(answerer, self._workers, columns, self._report)
+        yield from spreader.solve_pages(self._read(sheet))
+        if spreader.rescued:
+            count, cause = spreader.rescued, self._workers.trouble
+            sheet.remarks.append(f"the workers failed ({cause}), so this machine answered {count:,} of the cases")
+
+    def _pages(self, sheet: "Sheet", solved: Iterator[tuple[_PageCases, Answers]]) -> Iterator["Filled"]:
+        from hornbeam.formats.sheets.answers import Layout
+
+        answerer = self._answerer
+        kind = {"beliefs": isinstance(answerer, Believer), "ranked": answerer.top > 1}
+        layout = Layout(sheet, answerer.shown, answerer.evidence.given, **kind)
+        for cases, answers in solved:
+            page, distinct, which, inverse, faults = cases
+            answerer.blame(list(sheet.columns), distinct, answers)
             yield layout.fill(page, distinct >= 0, which, answers, faults)
-            self._report(page, 1)
+            self._report(cases, 1)
             self._counts.update(answers.statuses[inverse].tolist())
             self._counts[INVALID] += len(faults)
             self._faults += [f"{sheet.name}, {fault}" for fault in faults.values()][: MOST_FAULTS - len(self._faults)]
             self._share = page.share or 0.0
 
-    def _report(self, page: "Page", part: float) -> None:
+    def _report(self, cases: _PageCases, part: float) -> None:
         if self._on_progress:
+            page = cases.page
             rows = self._counts.total() + int(part * len(page.frame))
             share = None if page.share is None else self._share + part * (page.share - self._share)
             self._on_progress(CasesProgress(rows, share, clock() - self._started))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,10 @@ from hornbeam.solvers.ranking import Ranker
 from hornbeam.solvers.small import solve_small
 from hornbeam.solvers.solver import Solver
 
+if TYPE_CHECKING:
+    from hornbeam.cluster.workers import Workers
+
+PORTFOLIO_METHODS = ("auto", "annealing")
 METHODS = (*minimiser.METHODS, *conditioning.METHODS, *RECURRENT_METHODS)
 
 
@@ -30,12 +34,17 @@ class Request(NamedTuple):
     options: Options
     gap: float
     recurrent: Mapping[str, Any]
+    workers: "Workers | None" = None
 
     def best(self, graph: FactorGraph, allowed: Flags, options: Options) -> Solver:
         if self.method in RECURRENT_METHODS:
             return RecurrentSolver(graph, allowed, self.method, options, self.gap, **self.recurrent)
         if self.method in conditioning.METHODS:
             return conditioning.Conditioner(graph, allowed, self.method, options.new_memory())
+        if self.workers:
+            from hornbeam.solvers.portfolio import Portfolio
+
+            return Portfolio(graph, allowed, self.method, options, self.gap, self.workers)
         return minimiser.Minimiser(graph, allowed, self.method, options, self.gap)
 
     def ranked(self, graph: FactorGraph, allowed: Flags, options: Options) -> Solver:

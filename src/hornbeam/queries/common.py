@@ -1,6 +1,7 @@
 """What the queries share: checking a method, naming variables, and blaming findings."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -13,7 +14,24 @@ from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.feasibility import minimal_conflict
 from hornbeam.solvers.options import Options
 
+if TYPE_CHECKING:
+    from hornbeam.cluster.workers import Workers
+
+
+class _Submits(Protocol):
+    def submit(self, function: Any, /, *arguments: Any) -> Any: ...
+
+
 Names = str | Iterable[object]
+AnyExecutor = _Submits | None  # of `concurrent.futures`, or a Dask client
+
+
+def workers_behind(executor: AnyExecutor) -> "Workers | None":
+    if executor is None:
+        return None
+    from hornbeam.cluster.workers import workers_of
+
+    return workers_of(executor)
 
 
 def check_method(method: str, methods: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -10,8 +11,16 @@ from hornbeam._kernels.jit import sized
 from hornbeam.errors import InputError, NoAnswerError
 from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.network import Network
-from hornbeam.queries.choice import METHODS, Request, solver_for
-from hornbeam.queries.common import Names, check_method, find_variables, impossible, working_evidence
+from hornbeam.queries.choice import METHODS, PORTFOLIO_METHODS, Request, solver_for
+from hornbeam.queries.common import (
+    AnyExecutor,
+    Names,
+    check_method,
+    find_variables,
+    impossible,
+    workers_behind,
+    working_evidence,
+)
 from hornbeam.recurrent.solver import RecurrentSettings, RecurrentSolver, given_settings
 from hornbeam.results.explanations import Assignment, ExplainResult, Explanation, Progress
 from hornbeam.solvers.board import TIE, TOLERANCE
@@ -37,6 +46,7 @@ def explain(
     threads: int | None = None,
     seed: int = 0,
     method: str = "auto",
+    executor: AnyExecutor = None,
     on_improve: Callable[[Explanation], object] | None = None,
     on_progress: Callable[[Progress], object] | None = None,
     **recurrent: Unpack[RecurrentSettings],
@@ -50,6 +60,8 @@ def explain(
     `on_progress` the state of the search ten times a second; both run on the calling thread. Other keywords set the
     recurrent methods, which also stop after `restarts` runs.
 
+    The workers of an `executor`, of `concurrent.futures` or a Dask client, search beside this machine.
+
     Raises `ImpossibleEvidenceError` if the findings are proved impossible, and `NoAnswerError` if a limit is reached
     before any possible explanation is found.
     """
@@ -62,7 +74,10 @@ def explain(
     named = None if over is None else find_variables(network, over)
     if named == []:
         raise InputError("`over` names no variable")
-    request = Request(top, method, options, gap, given_settings(method, recurrent) if recurrent else {})
+    workers = workers_behind(executor)
+    if workers and method not in PORTFOLIO_METHODS:
+        raise InputError(f"workers can share one search by {' or '.join(PORTFOLIO_METHODS)}, but not by {method}")
+    request = Request(top, method, options, gap, given_settings(method, recurrent) if recurrent else {}, workers)
     graph = evidence.with_likelihoods(network.working.graph)
     solver, rescored = solver_for(network, evidence, graph, named, request)
     shown = list(range(len(network))) if network.helpers and named is None else named
@@ -73,7 +88,10 @@ def explain(
     if solver.cost == math.inf:
         raise NoAnswerError.before_any(solver.limit or "memory")
     reporter.report_improvement()
-    return reporter.result(evidence, gap)
+    result = reporter.result(evidence, gap)
+    if workers and workers.trouble:
+        return replace(result, remarks=(f"the search went on without workers that failed ({workers.trouble})",))
+    return result
 
 
 class _Reporter:

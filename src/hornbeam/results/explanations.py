@@ -80,6 +80,7 @@ class ExplainResult(Tabular):
     estimated: bool  # with `over`, when the sums were out of reach: the log probabilities are approximate
     trace: Trace | None  # of a recurrent method's best run
     _find_log_evidence: Callable[[], float | None] = field(compare=False)
+    remarks: tuple[str, ...] = ()  # on workers that failed
 
     @property
     def assignment(self) -> Mapping[str, str]:

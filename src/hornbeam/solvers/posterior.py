@@ -52,6 +52,10 @@ def posterior_of(
     )
 
 
+def forget_trees(network: Network) -> None:
+    _kept.pop(network, None)
+
+
 def _from_kept_tree(
     network: Network, evidence: Evidence, needed: Flags | None, options: Options, budget: Budget
 ) -> Posterior | None:

@@ -1,0 +1,67 @@
+"""Models as bytes: a line of JSON, and then its arrays. Reading a parcel runs no code from it."""
+
+import hashlib
+import io
+import json
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._kernels.graph import FactorGraph
+from hornbeam.errors import HornbeamError
+from hornbeam.model.chains import GateChain
+from hornbeam.model.network import Network
+from hornbeam.model.tables import Family
+from hornbeam.model.variables import NumberedVariables, Variables
+
+
+@cache
+def _release() -> str:
+    return version("hornbeam")
+
+
+def digest_of(parcel: bytes) -> str:
+    return hashlib.sha256(parcel).hexdigest()
+
+
+def pack(data: object) -> bytes:
+    """`data` is made of lists, tuples, text, numbers and arrays. Each array leaves an empty object in the JSON."""
+    arrays = io.BytesIO()
+
+    def set_aside(array: NDArray[Any] | np.generic) -> object:
+        if isinstance(array, np.generic):
+            return array.item()
+        np.save(arrays, array, allow_pickle=False)
+        return {}
+
+    return b"\n".join([_release().encode(), json.dumps(data, default=set_aside).encode(), arrays.getbuffer()])
+
+
+def unpack(parcel: bytes) -> Any:
+    stream = io.BytesIO(parcel)
+    if (sender := stream.readline().decode().strip()) != _release():
+        raise HornbeamError(f"a worker has Hornbeam {_release()}, but the model comes from {sender}")
+    return json.loads(stream.readline(), object_hook=lambda _: np.load(stream, allow_pickle=False))
+
+
+def network_data(network: Network) -> list[Any]:
+    """What `pack` takes, and `network_from` makes the same network of, to the last bit."""
+    variables = network.variables
+    numbered = isinstance(variables, NumberedVariables)
+    labels = None if numbered else [list(variables.names), [list(states) for _, states in variables.labelled]]
+    if network.helpers:  # the graph would need the gates' full tables
+        return [network.name, labels, True, None, [[list(own.parents), *own[1:]] for own in network.families]]
+    return [network.name, labels, network.directed, network.graph, None]
+
+
+def network_from(data: list[Any]) -> Network:
+    name, labels, directed, arrays, families = data
+    if families:
+        families = [Family(*own) if len(own) == len(Family._fields) else GateChain(*own) for own in families]
+        return Network.from_families(name, Variables(*labels), families)
+    graph = FactorGraph(*arrays)
+    variables = Variables(*labels) if labels else NumberedVariables(graph.sizes)
+    return Network.from_graph(name, variables, graph, directed=directed)
