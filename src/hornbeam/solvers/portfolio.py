@@ -111,7 +111,7 @@ class Portfolio(Minimiser):
 
     def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
         def merge_and_watch() -> None:
-            self._merge_news()
+            self._merge_news(budget)
             watch()
 
         self._courier = threading.Thread(target=self._send_rounds, args=[budget], name="hornbeam-courier", daemon=True)
@@ -119,7 +119,7 @@ class Portfolio(Minimiser):
             super()._solve(budget, merge_and_watch)
         finally:
             self._over.set()
-            self._merge_news()
+            self._merge_news(budget)
             if self._courier.is_alive():
                 self._courier.join(min(_PARTING_SECONDS, max(budget.seconds - budget.elapsed, 0)))
 
@@ -129,9 +129,11 @@ class Portfolio(Minimiser):
         self._courier.start()
         return super()._engines(threads)
 
-    def _merge_news(self) -> None:
+    def _merge_news(self, budget: Budget) -> None:
         for _ in range(len(self._news)):
             self._news.popleft().merge_into(self._board)
+            if budget.exhausted:  # each merge is a pass over the graph
+                return
 
     def _send_rounds(self, budget: Budget) -> None:
         board, seeds = self._board, np.random.default_rng([self._options.seed, 1])
