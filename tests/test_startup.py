@@ -33,6 +33,7 @@ def command(*arguments, **environment):
 def test_small_jobs_load_nothing_heavy(arguments):
     loaded = {line.rpartition("|")[2].strip() for line in command(*arguments).stderr.splitlines()}
     assert "hornbeam" in loaded
+    assert not loaded & {"dask", "hornbeam.cluster"}
     assert not loaded & {"numba", "scipy", "jax", "dimod", "lark", "matplotlib", "pandas", "polars", "pyarrow"}
 
 
@@ -94,7 +95,7 @@ LAYERS = [
     {"errors", "work", "_kernels"},
     {"model"},
     {"structure", "examples", "results"},
-    {"formats"},
+    {"formats", "cluster"},
     {"solvers"},
     {"queries", "recurrent"},
     {"functions", "report", "warming"},
