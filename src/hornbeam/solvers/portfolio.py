@@ -22,7 +22,7 @@ from hornbeam.cluster.job import Job
 from hornbeam.cluster.workers import Workers
 from hornbeam.solvers.board import Board, Engine
 from hornbeam.solvers.buckets import Buckets
-from hornbeam.solvers.driver import Budget, LimitReachedError, _Rota
+from hornbeam.solvers.driver import Budget, LimitReachedError, Rota
 from hornbeam.solvers.minimiser import Minimiser
 from hornbeam.solvers.options import Options
 
@@ -93,7 +93,7 @@ class _Outpost(Minimiser):
             self._options = replace(self._options, seed=task.seed)
             # Mini-buckets draw no random numbers, so they would only repeat the caller's.
             engines = [engine for engine in self._engines(1) if not isinstance(engine, Buckets)]
-            self._turns = _Rota(engines).turns(board)
+            self._turns = Rota(engines).turns(board)
         with suppress(LimitReachedError):
             Budget(task.seconds, task.work).run(self._turns)
             exhausted, self._term = not proving, None  # a search that is out of memory gives way to annealing
