@@ -100,7 +100,7 @@ def redraw_groups(
 ) -> int:
     """A softmax group with 0/1 outputs is a variable, so these are the main solver's sweeps."""
     for done in range(len(temperatures)):
-        sweep(graph, incidence, fields, chance, states, temperatures[done : done + 1])
+        sweep(graph, incidence, fields, chance, states, temperatures[done : done + 1], np.inf)
         energies[done] = energy[NOW] = total_cost(graph, states)
         still = temperatures[done] == 0
         if energy[NOW] <= energy[LEAST] or still:

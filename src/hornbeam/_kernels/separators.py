@@ -44,7 +44,7 @@ def propose_overlaps(
     count = 0
     for factor in range(len(graph.scope_start) - 1):
         scope, meetings, first = graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]], 0, count
-        for bit in range(len(scope)):
+        for bit in range(len(scope) if len(scope) > 2 else 0):  # a pair has been merged into whatever covers it
             holders = incidence.factors[incidence.start[scope[bit]] : incidence.start[scope[bit] + 1]]
             for other in holders[:_HUB_DEGREE]:
                 if other > factor:

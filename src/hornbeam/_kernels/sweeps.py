@@ -15,22 +15,22 @@ class Fields(NamedTuple):
 
 
 @kernel
-def measure_fields(graph: FactorGraph, incidence: Incidence, fields: Fields, states: Ints) -> None:
+def measure_fields(graph: FactorGraph, incidence: Incidence, fields: Fields, states: Ints, cap: float) -> None:
+    """No entry counts for more than `cap`."""
     for factor in range(len(fields.cells)):
         fields.cells[factor] = cell_of(graph, factor, states)
     for variable in range(len(states)):
         for state in range(graph.sizes[variable]):
             cost = 0.0
             for place in range(incidence.start[variable], incidence.start[variable + 1]):
-                cost += graph.costs[
-                    fields.cells[incidence.factors[place]] + (state - states[variable]) * incidence.strides[place]
-                ]
+                cell = fields.cells[incidence.factors[place]] + (state - states[variable]) * incidence.strides[place]
+                cost += min(graph.costs[cell], cap)
             fields.costs[fields.state_start[variable] + state] = cost
 
 
 @inlined
 def _change(
-    graph: FactorGraph, incidence: Incidence, fields: Fields, states: Ints, variable: int, new_state: int
+    graph: FactorGraph, incidence: Incidence, fields: Fields, states: Ints, variable: int, new_state: int, cap: float
 ) -> int:
     work = 0
     for place in range(incidence.start[variable], incidence.start[variable + 1]):
@@ -40,7 +40,7 @@ def _change(
             if other != variable:
                 cell, field = fields.cells[factor] - states[other] * stride, fields.costs[fields.state_start[other] :]
                 for state in range(graph.sizes[other]):
-                    field[state] += graph.costs[cell + step] - graph.costs[cell]
+                    field[state] += min(graph.costs[cell + step], cap) - min(graph.costs[cell], cap)
                     cell += stride
                 work += 5 + graph.sizes[other]
             stride *= graph.sizes[other]
@@ -51,7 +51,13 @@ def _change(
 
 @kernel
 def sweep(
-    graph: FactorGraph, incidence: Incidence, fields: Fields, chance: Words, states: Ints, temperatures: Floats
+    graph: FactorGraph,
+    incidence: Incidence,
+    fields: Fields,
+    chance: Words,
+    states: Ints,
+    temperatures: Floats,
+    cap: float,
 ) -> int:
     """Redraw every variable in turn, once at each temperature. Costs must be finite. Returns the work."""
     work = 0
@@ -63,6 +69,6 @@ def sweep(
                 if state == 0 or cost < least:
                     best, least = state, cost
             if best != states[variable]:
-                work += _change(graph, incidence, fields, states, variable, best)
+                work += _change(graph, incidence, fields, states, variable, best, cap)
         work += 2 * len(fields.costs) + 2 * len(states)
     return work

@@ -134,7 +134,7 @@ class GroupChain(DiscreteChain):
     def start(self, outputs: Floats) -> None:
         self._states = states_for(self._graph.block_start, outputs)
         self._best = self._states.copy()
-        compiled(sweeps.measure_fields)(self._tables, self._incidence, self._fields, self._states)
+        compiled(sweeps.measure_fields)(self._tables, self._incidence, self._fields, self._states, np.inf)
         self._energy[[NOW, LEAST]] = compiled(total_cost)(self._tables, self._states)
 
     def sweep(self, temperatures: Floats, energies: Floats) -> int:

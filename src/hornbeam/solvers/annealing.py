@@ -23,13 +23,15 @@ _LARGE_BLOCK = 300
 _FAILURES = 8  # episodes in a row without a gain, before an anchor may be given up
 _START_ROW_LIMIT = 512
 _OPENING_SHARE, _STALLED_SHARE = 100.0, 0.4
+_SOFT_CAPS = 3.5, 5.0, 9.0  # on an entry, in first temperatures: low enough to step through a constraint, then not
 _FADING = 0.95
 
 
 class _Kind(Enum):
-    """With the rough work of a pass for each place in a scope."""
+    """Each value is the rough work of a pass, for each place in a scope."""
 
     SWEEPS = 5
+    SOFT_SWEEPS = 6
     MESSAGES = 15
     BLOCKS = 200
 
@@ -62,6 +64,7 @@ class Annealer(Engine):
             _Move(_Kind.BLOCKS, 0.12, 3, block_size=_LARGE_BLOCK, table_limit=LARGEST_TABLE),
             self._hot,
             self._messages,
+            _Move(_Kind.SOFT_SWEEPS, 0.35, 60, cooling=3.0),
         ]
         self._anchor: Best | None = None
         self._stretch, self._useful_at = 1.0, 0
@@ -140,7 +143,8 @@ class Annealer(Engine):
         gap = max(self._gap, chain.penalty / 2.5) if repairing else self._gap
         yield from self._cool(move, move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes))
         after = self._recombine()
-        chain.adapt_penalty(self.board.cost_of(chain.states) < math.inf)
+        if move.kind in (_Kind.SWEEPS, _Kind.BLOCKS):  # the others end on a zero for reasons of their own
+            chain.adapt_penalty(self.board.cost_of(chain.states) < math.inf)
         stalled = self.board.cost < math.inf and self.spent > 2 * self._useful_at + 1e7
         self.share, self._gained = _STALLED_SHARE if stalled else 1.0, after < before - TIE
         yield 30 * len(self.board.graph.scopes) + 30_000
@@ -152,6 +156,11 @@ class Annealer(Engine):
         chain = self._chain
         if move.kind is _Kind.SWEEPS:
             yield from chain.sweep(np.append(temperatures, [0.0, 0.0]))
+        elif move.kind is _Kind.SOFT_SWEEPS:
+            yield from chain.sweep(temperatures, _SOFT_CAPS[0] * temperatures[0])
+            for cap in _SOFT_CAPS[1:]:
+                yield from chain.sweep(np.full(len(temperatures) // 10 + 1, temperatures[-1]), cap * temperatures[0])
+            yield from chain.sweep(np.zeros(3))
         elif move.kind is _Kind.BLOCKS:
             for temperature in temperatures:
                 yield from chain.move_blocks(move.block_size, move.table_limit, temperature)

@@ -10,13 +10,14 @@ from hornbeam.solvers.elimination import Elimination
 from hornbeam.structure.ordering import greedy_order
 
 _ROW_LIMITS = [2**bits for bits in range(8, 29, 4)]
-_LATER_SHARE = 0.1  # the first pass gives a start; later ones mostly just tighten the bound
+_FIRST_SHARE, _LATER_SHARE = 3.0, 0.1  # the first pass gives a start; later ones mostly just tighten the bound
 
 
 class Buckets(Engine):
     name = "mini-buckets"
 
     def run(self) -> Iterator[int]:
+        self.share = _FIRST_SHARE
         while not self.board.shifted:
             self.upcoming += 100 * len(self.board.graph.scopes)
             yield 0

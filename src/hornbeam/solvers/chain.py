@@ -88,13 +88,14 @@ class Chain:
         gaps = np.sort(gaps[gaps < np.inf])
         return [float(gaps[int(share * len(gaps))]) if len(gaps) else 1.0 for share in shares]
 
-    def sweep(self, temperatures: Floats) -> Iterator[int]:
+    def sweep(self, temperatures: Floats, cap: float = math.inf) -> Iterator[int]:
+        """No entry counts for more than `cap` above the least of its table."""
         graph, incidence, fields = self._graph, self._incidence, self._fields
-        compiled(sweeps.measure_fields)(graph, incidence, fields, self.states)
+        compiled(sweeps.measure_fields)(graph, incidence, fields, self.states, cap)
         batch = max(SLICE // (20 * len(graph.scopes)), 1)
         for first in range(0, len(temperatures), batch):
             some = temperatures[first : first + batch]
-            yield compiled(sweeps.sweep)(graph, incidence, fields, self._chance, self.states, some) * 5 // 4
+            yield compiled(sweeps.sweep)(graph, incidence, fields, self._chance, self.states, some, cap) * 5 // 4
 
     def move_blocks(self, size: int, table_limit: int, temperature: float) -> Iterator[int]:
         """As many blocks as would hold each variable once."""
