@@ -1,4 +1,4 @@
-"""One solver on one instance, in a process of its own: `entrants.py NAME FILE.uai SECONDS`.
+"""One solver on one instance, in a process of its own: `entrants.py NAME FILE.uai SECONDS SEED`.
 
 A peer prints `START` once its imports are done; the clock runs from there and includes reading the file.
 Solutions are reported as toulbar2 reports them, by their energy, -ln P.
@@ -58,13 +58,13 @@ def dwave(path: Path, seconds: float) -> None:
         print(f"New solution: energy: {samples.first.energy}", flush=True)
 
 
-def hornbeam(path: Path, seconds: float) -> None:
+def hornbeam(path: Path, seconds: float, seed: int) -> None:
     """Every reported time is the callback's; the last answer and a sample of the others are rescored."""
     import hornbeam as hb
 
     def solve(path: Path, evidence: dict[int, int], seconds: float, on_improve):
         findings = {str(variable): str(state) for variable, state in evidence.items()}
-        return hb.explain(hb.load(path), findings, time_limit=seconds, threads=1, seed=0, on_improve=on_improve)
+        return hb.explain(hb.load(path), findings, time_limit=seconds, threads=1, seed=seed, on_improve=on_improve)
 
     model, trace = uai.read(path), []
     hb.warm()  # load or compile the kernels; nothing else may carry over
@@ -90,5 +90,7 @@ if __name__ == "__main__":
     name, arguments = sys.argv[1], (Path(sys.argv[2]), float(sys.argv[3]))
     if name.startswith("toulbar2-"):
         toulbar2(name.removeprefix("toulbar2-"), *arguments)
+    elif name == "dwave":
+        dwave(*arguments)
     else:
-        {"dwave": dwave, "hornbeam": hornbeam}[name](*arguments)
+        hornbeam(*arguments, int(sys.argv[4]))

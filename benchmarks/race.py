@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Race hornbeam against the best MPE solvers that run here: one thread each, reading included.
 
-    python benchmarks/race.py DATA [PATTERN...] [--seconds 10] [--ours 2] [--fresh]
+    python benchmarks/race.py DATA [PATTERN...] [--seconds 10] [--ours 2] [--fresh] [--seed 0] [--plot FILE.png]
 
 Needs hornbeam, pytoulbar2 and dwave-samplers in the running Python; Debian's toulbar2 joins if installed.
 The opponent on each instance is whichever peer ends with the best energy (-ln P), and of those the first there.
@@ -58,8 +58,8 @@ class Run:
         return next((at for at, energy in self.trace if energy <= target + TOLERANCE), math.inf)
 
 
-def enter(name: str, path: Path, seconds: float) -> Run:
-    command = [sys.executable, "-B", str(HERE / "entrants.py"), name, str(path), str(seconds)]
+def enter(name: str, path: Path, seconds: float, seed: int = 0) -> Run:
+    command = [sys.executable, "-B", str(HERE / "entrants.py"), name, str(path), str(seconds), str(seed)]
     if name == "debian-vns":
         command = ["sh", "-c", 'echo START; exec toulbar2 "$0" -vns -O=-3 -E', str(path)]
     run, start = Run(name), 0.0
@@ -104,16 +104,20 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=10, help="each solver's budget")
     parser.add_argument("--ours", type=float, help="a shorter budget for hornbeam, for a quick look")
     parser.add_argument("--fresh", action="store_true", help="run the peers again, as a published figure must")
+    parser.add_argument("--seed", type=int, default=0, help="hornbeam's")
+    parser.add_argument("--plot", type=Path, help="draw energy against time, for an instance of each of six families")
     parser.add_argument("--peers-only", action="store_true")
     args = parser.parse_intermixed_args()
     files = [f for f in sorted(args.data.resolve().glob("*.uai.xz")) if any(p in f.name for p in args.patterns or [""])]
     speed_ups, behind, ahead, proofs, peer_proofs, faults = [], 0, 0, 0, 0, 0
+    raced = {}
     print(f"{'instance':22}{'best peer':18}{'energy':>12}{'at s':>8}  {'ours':>12}{'reached s':>10}{'speed-up':>9}")
     for packed in files:
         with tempfile.TemporaryDirectory() as folder:
             path = uai.unpack(packed, Path(folder))
             runs = peers(path, args.seconds, args.fresh)
-            ours = Run("") if args.peers_only else enter("hornbeam", path, args.ours or args.seconds)
+            ours = Run("") if args.peers_only else enter("hornbeam", path, args.ours or args.seconds, args.seed)
+        raced[path.stem] = [*runs, ours]
         target, proved = min(run.energy for run in runs), any(run.proved for run in runs)
         rival = min(runs, key=lambda run: run.time_to(target))
         theirs, reached = rival.time_to(target), ours.time_to(target)
@@ -134,6 +138,10 @@ def main() -> int:
         f"speed-up {mean:.2f}x on {len(files)} instances; better on {ahead}, "
         f"worse on {behind}; proofs {proofs} against {peer_proofs}; faults {faults}"
     )
+    if args.plot:
+        from race_plot import plot
+
+        plot(raced, args.seconds, args.plot)
     return 1 if faults else 0
 
 
