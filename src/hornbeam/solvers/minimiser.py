@@ -24,7 +24,7 @@ from hornbeam.work import finish
 
 METHODS = ("auto", "elimination", "annealing", "search")
 ROW_LIMIT = 512  # the largest table that collapsing may leave
-SKETCH_FROM = 250_000  # places in scopes
+SKETCH_FROM = 100_000  # places in scopes
 _CLOSING_WORK = 40  # for each place: the rest of one pass over the model, and then carrying the solution back
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 

@@ -16,11 +16,11 @@ from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reinforcement import Job, Reinforcement
 
-_FIRST_PASSES, _LATER_PASSES = 2, (16, 64)
+_FIRST_PASSES, _LATER_PASSES = 2, (16, 64, 256)
 _WORK_PER_LOOP = 2500  # what a run may take: without loops, reducing soon gives the exact answer
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
-_CLOSING_WORK = 6  # for each place in a scope
+_CLOSING_WORK = 10  # for each place in a scope
 
 
 class _Hand(Engine):
@@ -67,7 +67,8 @@ class Sketch:
     def _jobs(self, reinforcement: Reinforcement, penalty: float, generator: np.random.Generator) -> Iterator[Job]:
         graph = self._graph
         loops = len(graph.scopes) - graph.variable_count - graph.factor_count
-        affordable = [passes for passes in _LATER_PASSES if passes * reinforcement.pass_work <= _WORK_PER_LOOP * loops]
+        most = _WORK_PER_LOOP * loops / reinforcement.pass_work
+        affordable = [passes for passes in _LATER_PASSES if min(passes, 64) <= most]
         for passes in (_FIRST_PASSES, *affordable):
             bias = np.where(self._allowed, generator.random(len(self._allowed)) * _NOISE * penalty, RULED_OUT)
             yield from reinforcement.jobs(bias, passes, penalty)
