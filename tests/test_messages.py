@@ -1,21 +1,26 @@
-"""Reinforced messages, the first answer that they give for huge graphs, and preparation in slices."""
+"""Reinforced messages, repair and soft sweeps; the sketch of a huge graph; and preparation in slices."""
 
 import math
 
 import numpy as np
 import pytest
-from models import log_joint, log_probability, random_factors, random_grid
+from models import from_tables, log_joint, log_probability, positions, random_factors, random_grid, random_network
 from test_explain_properties import all_states, check_against_brute_force, mid_sized, small_case
 
 import hornbeam as hb
 from hornbeam import work
 from hornbeam._kernels.arrays import starts
+from hornbeam._kernels.chance import random_state
 from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam.examples import thicket
 from hornbeam.solvers import minimiser
+from hornbeam.solvers.board import Board
+from hornbeam.solvers.chain import Chain
 from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.reduction import Reduction
 from hornbeam.solvers.reinforcement import Reinforcement
+from hornbeam.solvers.repair import repair
+from hornbeam.structure.incidence import incidence_of
 
 
 def random_tree(generator, most_states):
@@ -96,3 +101,37 @@ def test_the_sketch_is_the_answer_when_there_is_no_room_to_reduce(all_huge):
     found = hb.explain(network, memory=Reduction.bytes_needed(network.graph) // 2)
     assert (found.status, found.method) == ("best-found", "annealing")
     assert found.log_probability == pytest.approx(log_probability(network, found.assignment))
+
+
+def test_repair_makes_a_random_state_possible_and_keeps_to_the_allowed_states():
+    for seed in range(40):
+        network, generator = random_network(seed, (60, 80), (2, 4), zeros=(0.4,)), np.random.default_rng(seed)
+        graph, possible = network.graph, positions(network, hb.explain(network, work=1e8).assignment)
+        states, first_states, allowed = generator.integers(graph.sizes), starts(graph.sizes), all_states(graph)
+        for variable in range(0, len(states), 5):
+            allowed[first_states[variable] : first_states[variable + 1]] = False
+            allowed[first_states[variable] + possible[variable]], states[variable] = True, possible[variable]
+        assert total_cost(graph, states) == math.inf
+        assert work.finish(repair(Board(graph, Memory()), states, 3.0, random_state(generator), 10**7, allowed))
+        assert total_cost(graph, states) < math.inf
+        assert allowed[first_states[:-1] + states].all()
+
+
+def test_a_huge_network_with_zeros_has_an_answer_before_it_is_reduced():
+    count, generator = 30_000, np.random.default_rng(0)
+    scopes = np.arange(3, count)[:, None] * np.c_[np.sort(generator.random((count - 3, 3))), np.ones(count - 3)]
+    scopes = scopes.astype(int)[(np.diff(scopes.astype(int)) > 0).all(1)]
+    tables = generator.dirichlet([1, 1], (len(scopes), 8))
+    network = from_tables([2] * count, list(scopes), list(np.where(tables < 0.15, 0, tables)))
+    found = hb.explain(network, work=1e7)
+    assert found.log_probability == pytest.approx(log_probability(network, found.assignment))
+
+
+def test_capped_sweeps_step_through_a_constraint():
+    """The second variable is worth more, but cannot be switched on beside the first."""
+    graph = from_tables([2, 2], [[0], [1], [0, 1]], [np.exp([-2, 0]), np.exp([-2.9, 0]), np.exp([0, 0, 0, -9])]).graph
+    for cap, expected in [(math.inf, [1, 0]), (2.95, [0, 1])]:
+        chain = Chain(graph, incidence_of(graph), np.random.default_rng(0), 0)
+        chain.states[:] = 1, 0
+        work.finish(chain.sweep(np.full(200, 0.1), cap))
+        assert chain.states.tolist() == expected

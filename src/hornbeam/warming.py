@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hornbeam._kernels import jit
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.examples import adder, greenhouse, thicket
 from hornbeam.formats import load
 from hornbeam.queries.beliefs import beliefs
@@ -14,7 +15,11 @@ from hornbeam.queries.cases import beliefs_cases, explain_cases
 from hornbeam.queries.explain import explain
 from hornbeam.queries.sample import sample
 from hornbeam.recurrent.warming import warm_recurrent
+from hornbeam.solvers.board import Board
+from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.reduction import Reduction
+from hornbeam.solvers.repair import repair
+from hornbeam.work import finish
 
 _MODEL_FILES = {
     "model.uai": "MARKOV 1 2 1 1 0 2 0.5 0.5",
@@ -22,6 +27,13 @@ _MODEL_FILES = {
         variable A { type discrete [2] { a, b }; } probability (A) { table 0.5, 0.5; }
         variable B { type discrete [1] { c }; } probability (B | A) { (a) 1; (b) 1; }""",
 }
+
+
+def _warm_huge(graph: FactorGraph) -> None:
+    """What a sketch needs, which no quick query is large enough to reach."""
+    states, broken = np.zeros(graph.variable_count, np.int64), graph._replace(costs=graph.costs + np.inf)
+    Reduction(graph, np.ones(graph.sizes.sum(), np.bool_)).lower(states)
+    finish(repair(Board(broken, Memory()), states, 1.0, np.ones(1, np.uint64), 1))
 
 
 def warm() -> None:
@@ -33,8 +45,7 @@ def warm() -> None:
             explain(load(Path(folder, name)))
     wide, narrow = thicket(), thicket(size=28)
     explain(wide, work=1e8)
-    everything = np.ones(wide.graph.sizes.sum(), np.bool_)
-    Reduction(wide.graph, everything).lower(np.zeros(len(wide), np.int64))  # which only huge models reach
+    _warm_huge(wide.graph)
     sample(wide, dict.fromkeys(wide.names[::2], "low"), work=1e8)
     explain(narrow, top=2, over=narrow.names[:2])
     sample(narrow, {"N1": "low"})

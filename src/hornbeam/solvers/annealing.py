@@ -7,48 +7,22 @@ schedules; the board recombines them all.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats
 from hornbeam.solvers.board import TIE, Best, Board, Engine
 from hornbeam.solvers.chain import LARGEST_TABLE, Chain
 from hornbeam.solvers.elimination import Elimination
+from hornbeam.solvers.moves import Blocks, Messages, Move, SoftSweeps, Sweeps
 from hornbeam.solvers.reinforcement import Reinforcement
+from hornbeam.solvers.repair import repair
 from hornbeam.structure.ordering import greedy_order
 
 _LARGE_BLOCK = 300
 _FAILURES = 8  # episodes in a row without a gain, before an anchor may be given up
 _START_ROW_LIMIT = 512
 _OPENING_SHARE, _STALLED_SHARE = 100.0, 0.4
-_SOFT_CAPS = 3.5, 5.0, 9.0  # on an entry, in first temperatures: low enough to step through a constraint, then not
 _FADING = 0.95
-
-
-class _Kind(Enum):
-    """Each value is the rough work of a pass, for each place in a scope."""
-
-    SWEEPS = 5
-    SOFT_SWEEPS = 6
-    MESSAGES = 15
-    BLOCKS = 200
-
-
-@dataclass
-class _Move:
-    kind: _Kind
-    warmth: float  # the first temperature, in units of the model's typical gap
-    passes: int  # over all variables
-    block_size: int = 0
-    table_limit: int = 0
-    cooling: float = 5.0  # the first temperature over the last
-    lean: float = 0.0  # ln of the factor on the warmth that has lately gained
-    patience: float = 1.0  # lengthens the schedule while the move fails on one anchor
-    gain: float = 0.0
-    work: float = 0.0
-    served: float = 0.0
 
 
 class Annealer(Engine):
@@ -57,15 +31,8 @@ class Annealer(Engine):
     def __init__(self, board: Board, generator: np.random.Generator) -> None:
         super().__init__(board)
         self._generator = generator
-        self._hot, self._messages = _Move(_Kind.SWEEPS, 1.5, 40), _Move(_Kind.MESSAGES, 0.02, 20)
-        self._moves = [
-            _Move(_Kind.SWEEPS, 0.6, 30),
-            _Move(_Kind.BLOCKS, 0.1, 2, block_size=30, table_limit=512),
-            _Move(_Kind.BLOCKS, 0.12, 3, block_size=_LARGE_BLOCK, table_limit=LARGEST_TABLE),
-            self._hot,
-            self._messages,
-            _Move(_Kind.SOFT_SWEEPS, 0.35, 60, cooling=3.0),
-        ]
+        self._hot = Sweeps(1.5, 40)
+        self._moves: list[Move] = [Sweeps(0.6, 30), self._hot, SoftSweeps(0.35, 60, cooling=3.0)]
         self._anchor: Best | None = None
         self._stretch, self._useful_at = 1.0, 0
 
@@ -73,16 +40,16 @@ class Annealer(Engine):
         board, graph = self.board, self.board.graph
         block_size = min(_LARGE_BLOCK, graph.variable_count)
         wanted = Chain.bytes_needed(graph, block_size) + Reinforcement.bytes_needed(graph)
-        if not board.memory.reserve(wanted, leaving=wanted):  # large blocks must not crowd the search out
-            self._moves, block_size = [move for move in self._moves if move.kind is _Kind.SWEEPS], 0
-            if not board.memory.reserve(Chain.bytes_needed(graph, block_size)):
-                return
-        self._chain, self._source = Chain(graph, board.incidence, self._generator, block_size), graph
+        if roomy := board.memory.reserve(wanted, leaving=wanted):  # these moves must not crowd the search out
+            messages = Messages(0.02, 20, Reinforcement(graph), self._generator)
+            self._moves += [Blocks(0.1, 2, 30, 512), Blocks(0.12, 3, _LARGE_BLOCK, LARGEST_TABLE), messages]
+        elif not board.memory.reserve(Chain.bytes_needed(graph, 0)):
+            return
+        self._chain, self._source = Chain(graph, board.incidence, self._generator, block_size * roomy), graph
         self.share = _OPENING_SHARE
         yield from self._measure_gap()
-        if self._messages in self._moves:
-            self._reinforcement = Reinforcement(graph)
-            yield from self._episode(self._messages)
+        if roomy:
+            yield from self._episode(messages)
         self.share = 1.0
         while True:
             yield from self._improve_anchor(follow=True)
@@ -129,50 +96,32 @@ class Annealer(Engine):
                 yield from self._measure_gap()
             self._anchor = board.best if follow else self._anchor
             # A move waits until it is owed its episode.
-            move = min(self._moves, key=lambda move: move.served + move.passes * move.kind.value * slots)
+            move = min(self._moves, key=lambda move: move.served + move.passes * move.slot_work * slots)
             yield from self._episode(move)
             gained_at, failures = (self.spent, 0) if self._gained else (gained_at, failures + 1)
 
-    def _episode(self, move: _Move) -> Iterator[int]:
+    def _episode(self, move: Move) -> Iterator[int]:
         chain, before, spent = self._chain, math.inf, self.spent
         if self._anchor:
             chain.states, before = self._anchor.states.copy(), self._anchor.cost
         lean, passes = self._generator.normal(move.lean, 0.4), round(move.passes * self._stretch * move.patience)
         # Until the anchor is possible, its zeros are what has to be annealed.
-        repairing = before == math.inf and move.kind is not _Kind.MESSAGES
-        gap = max(self._gap, chain.penalty / 2.5) if repairing else self._gap
-        yield from self._cool(move, move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes))
+        gap = max(self._gap, chain.penalty / 2.5) if before == math.inf and move.tests_penalty else self._gap
+        temperatures = move.warmth * math.exp(lean) * gap * move.cooling ** np.linspace(0, -1, passes)
+        yield from move.cool(chain, temperatures, self._recombine)
+        allowance = (self.spent - spent) // 2
+        possible = not chain.has_zeros or (
+            yield from repair(self.board, chain.states, chain.least_penalty, chain.chance, allowance)
+        )
         after = self._recombine()
-        if move.kind in (_Kind.SWEEPS, _Kind.BLOCKS):  # the others end on a zero for reasons of their own
-            chain.adapt_penalty(self.board.cost_of(chain.states) < math.inf)
+        if move.tests_penalty:
+            chain.adapt_penalty(possible)
         stalled = self.board.cost < math.inf and self.spent > 2 * self._useful_at + 1e7
         self.share, self._gained = _STALLED_SHARE if stalled else 1.0, after < before - TIE
         yield 30 * len(self.board.graph.scopes) + 30_000
         move.lean += 0.3 * (lean - move.lean) if self._gained else -0.05 * move.lean
         move.patience *= 1 if self._gained else 1.15
         self._credit(move, before - after if self._gained and before < math.inf else 0.0, self.spent - spent)
-
-    def _cool(self, move: _Move, temperatures: Floats) -> Iterator[int]:
-        chain = self._chain
-        if move.kind is _Kind.SWEEPS:
-            yield from chain.sweep(np.append(temperatures, [0.0, 0.0]))
-        elif move.kind is _Kind.SOFT_SWEEPS:
-            yield from chain.sweep(temperatures, _SOFT_CAPS[0] * temperatures[0])
-            for cap in _SOFT_CAPS[1:]:
-                yield from chain.sweep(np.full(len(temperatures) // 10 + 1, temperatures[-1]), cap * temperatures[0])
-            yield from chain.sweep(np.zeros(3))
-        elif move.kind is _Kind.BLOCKS:
-            for temperature in temperatures:
-                yield from chain.move_blocks(move.block_size, move.table_limit, temperature)
-                self._recombine()
-            yield from chain.move_blocks(move.block_size, move.table_limit, 0.0)
-        else:  # from scratch, with a little noise to break ties
-            reinforcement = self._reinforcement
-            noise = self._generator.gumbel(0, temperatures[0], reinforcement.state_start[-1])
-            for job in reinforcement.jobs(noise, len(temperatures), chain.penalty):
-                yield job()
-            chain.states = reinforcement.states.copy()
-            yield from chain.sweep(np.zeros(2))
 
     def _recombine(self) -> float:
         """Cross the chain with the anchor, and that with the board's best. Returns the anchor's cost."""
@@ -184,7 +133,7 @@ class Annealer(Engine):
             self._useful_at = self.spent
         return self._anchor.cost
 
-    def _credit(self, move: _Move, gain: float, work: float) -> None:
+    def _credit(self, move: Move, gain: float, work: float) -> None:
         for other in self._moves:
             other.gain, other.work = other.gain * _FADING, other.work * _FADING
         move.gain, move.work = move.gain + gain, move.work + work

@@ -1,4 +1,4 @@
-"""One annealing chain: its states, its random numbers, and its two kinds of move."""
+"""One annealing chain: its states, its random numbers, and the steps that moves are made of."""
 
 import math
 from collections.abc import Iterator
@@ -50,14 +50,14 @@ class Chain:
     ) -> None:
         factors = graph.factor_count
         self.states = generator.integers(graph.sizes)
-        self._incidence, self._chance = incidence, random_state(generator)
+        self._incidence, self.chance = incidence, random_state(generator)
         self._graph = graph._replace(costs=np.empty(len(graph.costs) + block_size * LARGEST_TABLE))
         self._fields = sweeps.Fields(starts(graph.sizes), np.empty(graph.sizes.sum()), ints(factors))
         axes = len(graph.scopes) + block_size * LARGEST_TABLE.bit_length()
         self._plan = empty_plan(graph.sizes, factors, block_size, axes)
         self._scratch = empty_scratch(self._plan, int(np.sort(graph.sizes)[::-1][:block_size].sum()))
         self._block = empty_block(graph.sizes, factors, block_size)
-        self._arrays = self._graph, incidence, self._block, self._plan, self._scratch, self._chance
+        self._arrays = self._graph, incidence, self._block, self._plan, self._scratch, self.chance
         self.adopt(graph)
 
     @staticmethod
@@ -69,12 +69,16 @@ class Chain:
         costs, least = self._graph.costs[: len(source.costs)], source.table_minima()
         np.subtract(source.costs, least.repeat(lengths(source.table_start)), out=costs)
         self._zeros = np.flatnonzero(costs == np.inf)
-        costs[self._zeros] = self.penalty = self._least_penalty = penalty_for(source, least)
+        costs[self._zeros] = self.penalty = self.least_penalty = penalty_for(source, least)
+
+    @property
+    def has_zeros(self) -> bool:
+        return len(self._zeros) > 0
 
     def adapt_penalty(self, possible: bool) -> None:
         """As low as it can be while chains still end on possible solutions."""
         self.penalty *= 0.8 if possible else 1.5
-        self.penalty = min(max(self.penalty, self._least_penalty), 1000 * self._least_penalty)
+        self.penalty = min(max(self.penalty, self.least_penalty), 1000 * self.least_penalty)
         self._graph.costs[self._zeros] = self.penalty
 
     def forbid_zeros(self) -> None:
@@ -95,7 +99,7 @@ class Chain:
         batch = max(SLICE // (20 * len(graph.scopes)), 1)
         for first in range(0, len(temperatures), batch):
             some = temperatures[first : first + batch]
-            yield compiled(sweeps.sweep)(graph, incidence, fields, self._chance, self.states, some, cap) * 5 // 4
+            yield compiled(sweeps.sweep)(graph, incidence, fields, self.chance, self.states, some, cap) * 5 // 4
 
     def move_blocks(self, size: int, table_limit: int, temperature: float) -> Iterator[int]:
         """As many blocks as would hold each variable once."""

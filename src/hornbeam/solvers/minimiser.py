@@ -8,7 +8,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Flags, Ints, ints
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.solvers.annealing import Annealer
-from hornbeam.solvers.board import TIE, TOLERANCE, Best, Board, Engine
+from hornbeam.solvers.board import TIE, Best, Board, Engine
 from hornbeam.solvers.buckets import Buckets
 from hornbeam.solvers.chain import Chain
 from hornbeam.solvers.driver import Budget, run_engines
@@ -33,7 +33,7 @@ class Minimiser(Solver):
     def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
         self._allowed, self._method, self._options = allowed, method, options
         self._board = Board(graph, options.new_memory(), gap)
-        self._sketch = Sketch(graph, allowed)
+        self._sketch = Board(graph, self._board.memory, gap)  # keeps the graph as given
         self._reduction: Reduction | None = None
 
     @property
@@ -47,21 +47,19 @@ class Minimiser(Solver):
     @property
     def method(self) -> str:
         """The engine that gave the proof, or else the solution."""
-        board = self._board
-        if self._is_sketched:
-            return Annealer.name
+        board = self._leading
         return board.bounder if board.finished or not board.best else board.best.finder
 
     @property
-    def _is_sketched(self) -> bool:
-        return self._sketch.cost < self._board.cost - TIE
+    def _leading(self) -> Board:
+        return self._sketch if self._sketch.cost < self._board.cost - TIE else self._board
 
     def states(self) -> Ints:
-        if self._is_sketched:
-            return self._sketch.states
-        assert self._reduction
-        assert self._board.best
-        return self._reduction.lift(self._board.best.states)
+        board = self._leading
+        assert board.best
+        return (
+            self._reduction.lift(board.best.states) if self._reduction and board is self._board else board.best.states
+        )
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
         super().run(budget, watch)
@@ -69,18 +67,18 @@ class Minimiser(Solver):
         if self._reduction and self._reduction.settled:
             board.best = Best(ints(0), board.graph.constant, "elimination")
             board.raise_bound(board.graph.constant, "elimination")
-        elif self._reduction and (self.cost == math.inf or self.bound == -math.inf):
+        elif not self._sketch.best and self._reduction and (self.cost == math.inf or self.bound == -math.inf):
             self._make_do()
 
     def _solve(self, budget: Budget, watch: Callable[[], None]) -> None:
         board, sketch, slots = self._board, self._sketch, len(self._board.graph.scopes)
         if slots >= SKETCH_FROM and self._method in ("auto", "annealing"):
-            sketch.run(board.memory, self._options, budget, watch)
+            Sketch(sketch, self._allowed, self._options).run(budget, watch)
         needed = Reduction.bytes_needed(board.graph)
-        if sketch.cost == math.inf:
+        if not sketch.best:
             board.memory.require(needed)
             self._reduce_and_search(Reduction(board.graph, self._allowed), budget, watch)
-        elif sketch.cost - sketch.bound > max(TOLERANCE, board.enough) and board.memory.reserve(needed):
+        elif not sketch.finished and board.memory.reserve(needed):
             with budget.keeping(_CLOSING_WORK * slots):
                 reduction = Reduction(board.graph, None)
                 budget.run(reduction.condition(self._allowed), watch)
@@ -93,8 +91,8 @@ class Minimiser(Solver):
         finally:
             board.graph = reduction.graph
         if not reduction.settled:
-            if len(self._sketch.states):
-                board.offer(reduction.lower(self._sketch.states), Annealer.name)
+            if self._sketch.best:
+                board.offer(reduction.lower(self._sketch.best.states), Annealer.name)
             threads = self._options.thread_count()
             run_engines(board, self._engines(threads), budget, threads, watch)
 

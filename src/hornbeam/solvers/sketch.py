@@ -6,27 +6,28 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Ints, ints
-from hornbeam._kernels.graph import FactorGraph
+from hornbeam._kernels.arrays import Flags, Ints
+from hornbeam._kernels.chance import random_state
 from hornbeam._kernels.reinforce import RULED_OUT
-from hornbeam.solvers.board import Board, Engine
+from hornbeam.solvers.annealing import Annealer
+from hornbeam.solvers.board import Best, Board, Engine
 from hornbeam.solvers.chain import penalty_for
 from hornbeam.solvers.driver import Budget, LimitReachedError, run_engines
-from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reinforcement import Job, Reinforcement
+from hornbeam.solvers.repair import repair, repair_bytes
 
 _FIRST_PASSES, _LATER_PASSES = 2, (16, 64, 256)
-_WORK_PER_LOOP = 2500  # what a run may take: without loops, reducing soon gives the exact answer
+_WORK_PER_LOOP = 2500  # what a run may take, up to 64 passes: with few loops, reducing soon gives the exact answer
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
 _CLOSING_WORK = 10  # for each place in a scope
 
 
 class _Hand(Engine):
-    """Takes its turn at jobs that all threads share."""
+    """Takes its turn at jobs that all threads share. A number is the work of a step that could not be shared."""
 
-    def __init__(self, board: Board, jobs: Iterator[Job], lock: threading.Lock) -> None:
+    def __init__(self, board: Board, jobs: Iterator[Job | int], lock: threading.Lock) -> None:
         super().__init__(board)
         self._jobs, self._lock = jobs, lock
 
@@ -36,49 +37,53 @@ class _Hand(Engine):
                 job = next(self._jobs, None)
             if job is None:
                 return
-            yield job()
+            yield job if isinstance(job, int) else job()
 
 
 class Sketch:
-    def __init__(self, graph: FactorGraph, allowed: Flags) -> None:
-        self._graph, self._allowed = graph, allowed
-        self.states, self.cost, self.bound = ints(0), math.inf, -math.inf
+    """Leaves on a board of the unreduced graph the plainest bound and, if there is the memory, a solution."""
 
-    def run(self, memory: Memory, options: Options, budget: Budget, watch: Callable[[], None]) -> None:
-        graph, minima = self._graph, self._graph.table_minima()
-        self.bound = graph.constant + float(minima.sum())
-        size = Reinforcement.bytes_needed(graph)
-        if self.bound == math.inf or not memory.reserve(size):
+    def __init__(self, board: Board, allowed: Flags, options: Options) -> None:
+        self._board, self._allowed, self._options = board, allowed, options
+        self._generator = np.random.default_rng(options.seed)
+
+    def run(self, budget: Budget, watch: Callable[[], None]) -> None:
+        board, graph = self._board, self._board.graph
+        minima, size = graph.table_minima(), Reinforcement.bytes_needed(graph) + repair_bytes(graph)
+        board.raise_bound(graph.constant + float(minima.sum()), Annealer.name)
+        if board.bound == math.inf or not board.memory.reserve(size):
             return
-        self._board, reinforcement = Board(graph, memory), Reinforcement(graph)
-        jobs = self._jobs(reinforcement, penalty_for(graph, minima), np.random.default_rng(options.seed))
-        threads, lock = options.thread_count(), threading.Lock()
+        self._reinforcement = Reinforcement(graph)
+        jobs, lock = self._jobs(penalty_for(graph, minima)), threading.Lock()
+        hands = [_Hand(board, jobs, lock) for _ in range(self._options.thread_count())]
         try:
             with budget.keeping(_CLOSING_WORK * len(graph.scopes)):
-                run_engines(
-                    self._board, [_Hand(self._board, jobs, lock) for _ in range(threads)], budget, threads, watch
-                )
+                run_engines(board, hands, budget, len(hands), watch)
         except (LimitReachedError, KeyboardInterrupt):
-            self._consider(reinforcement, reinforcement.best_states())
+            self._consider(self._reinforcement.best_states())
             raise
         finally:
-            memory.release(size)
+            board.memory.release(size)
 
-    def _jobs(self, reinforcement: Reinforcement, penalty: float, generator: np.random.Generator) -> Iterator[Job]:
-        graph = self._graph
-        loops = len(graph.scopes) - graph.variable_count - graph.factor_count
+    def _jobs(self, penalty: float) -> Iterator[Job | int]:
+        board, graph, reinforcement = self._board, self._board.graph, self._reinforcement
+        loops, chance = len(graph.scopes) - graph.variable_count - graph.factor_count, random_state(self._generator)
         most = _WORK_PER_LOOP * loops / reinforcement.pass_work
-        affordable = [passes for passes in _LATER_PASSES if min(passes, 64) <= most]
-        for passes in (_FIRST_PASSES, *affordable):
-            bias = np.where(self._allowed, generator.random(len(self._allowed)) * _NOISE * penalty, RULED_OUT)
-            yield from reinforcement.jobs(bias, passes, penalty)
-            before = self.cost
-            self._consider(reinforcement, reinforcement.states)
-            if passes > _FIRST_PASSES and not before - self.cost > _WORTHWHILE * (self.cost - self.bound):
+        for passes in (_FIRST_PASSES, *(passes for passes in _LATER_PASSES if min(passes, 64) <= most)):
+            before, noise = board.cost, _NOISE * penalty * self._generator.random(len(self._allowed))
+            yield from reinforcement.jobs(np.where(self._allowed, noise, RULED_OUT), passes, penalty)
+            states = reinforcement.states
+            if self._consider(states) == math.inf:
+                yield from repair(board, states, penalty, chance, passes * reinforcement.pass_work, self._allowed)
+                self._consider(states)
+            gained = before - board.cost > _WORTHWHILE * (board.cost - board.bound)
+            if board.finished or (passes > _FIRST_PASSES and not gained):
                 return
 
-    def _consider(self, reinforcement: Reinforcement, states: Ints) -> None:
-        allowed = self._allowed[reinforcement.state_start[:-1] + states].all()
+    def _consider(self, states: Ints) -> float:
+        """Keep the states if they are the best so far, and return their cost."""
+        allowed = self._allowed[self._reinforcement.state_start[:-1] + states].all()
         cost = self._board.cost_of(states) if allowed else math.inf
-        if cost <= self.cost:
-            self.states, self.cost = states.copy(), cost
+        if cost <= self._board.cost:
+            self._board.best = Best(states.copy(), cost, Annealer.name)
+        return cost
