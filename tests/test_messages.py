@@ -16,11 +16,13 @@ from hornbeam.examples import thicket
 from hornbeam.solvers import minimiser
 from hornbeam.solvers.board import Board
 from hornbeam.solvers.chain import Chain
+from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.reduction import Reduction
 from hornbeam.solvers.reinforcement import Reinforcement
 from hornbeam.solvers.repair import repair
 from hornbeam.structure.incidence import incidence_of
+from hornbeam.structure.ordering import narrow_order
 
 
 def random_tree(generator, most_states):
@@ -135,3 +137,15 @@ def test_capped_sweeps_step_through_a_constraint():
         chain.states[:] = 1, 0
         work.finish(chain.sweep(np.full(200, 0.1), cap))
         assert chain.states.tolist() == expected
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_a_long_narrow_model_is_eliminated_in_its_stored_order(backwards, monkeypatch):
+    monkeypatch.setattr("hornbeam.structure.ordering._LONG", 1)
+    for seed in range(400):
+        check_against_brute_force(*small_case(seed), memory="1G")
+    scopes = [[59 - leaf, 59 - leaf // 20] if backwards else [leaf, leaf // 20] for leaf in range(1, 60)]
+    graph = from_tables([3] * 60, scopes, [np.ones(9)] * 59).graph
+    order = narrow_order(graph, 20)
+    assert order.variables[0] == (0 if backwards else 59)
+    assert (Elimination(graph, order.variables).rows <= order.rows).all()

@@ -19,13 +19,14 @@ from hornbeam.solvers.reduction import Reduction, least_possible_cost
 from hornbeam.solvers.search import Search
 from hornbeam.solvers.sketch import Sketch
 from hornbeam.solvers.solver import Solver
-from hornbeam.structure.ordering import exact_order
+from hornbeam.structure.ordering import NARROW_CELLS, exact_order
 from hornbeam.work import finish
 
 METHODS = ("auto", "elimination", "annealing", "search")
 ROW_LIMIT = 512  # the largest table that collapsing may leave
 SKETCH_FROM = 100_000  # places in scopes
 _CLOSING_WORK = 40  # for each place: the rest of one pass over the model, and then carrying the solution back
+_CELLS_BEFORE_PRUNING = 150  # for each place: elimination that is faster than any other preparation
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 
 
@@ -97,7 +98,9 @@ class Minimiser(Solver):
             run_engines(board, self._engines(threads), budget, threads, watch)
 
     def _reduce(self, reduction: Reduction, memory: Memory) -> Iterator[int]:
+        yield from reduction.eliminate_if_narrow(_CELLS_BEFORE_PRUNING, memory)
         yield from reduction.simplify(min(_FIRST_ROW_LIMIT, ROW_LIMIT), memory)
+        yield from reduction.eliminate_if_narrow(NARROW_CELLS, memory)
         if not reduction.settled:
             yield from reduction.collapse(ROW_LIMIT, memory)
         if self._method == "elimination" and not reduction.settled:

@@ -15,7 +15,7 @@ from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.substitution import substituted
 from hornbeam.structure.incidence import incidence_of
-from hornbeam.structure.ordering import greedy_order
+from hornbeam.structure.ordering import greedy_order, narrow_order
 from hornbeam.work import finish, slices
 
 _VISITS_PER_SLOT = 12
@@ -193,6 +193,12 @@ class Reduction:
                 yield from self.eliminate(elimination)
                 return
             row_limit = max(row_limit // 8, 1)
+
+    def eliminate_if_narrow(self, cells_per_slot: int, memory: Memory) -> Iterator[int]:
+        if not self.settled and (order := narrow_order(self.graph, cells_per_slot)):
+            elimination = Elimination(self.graph, order.variables)
+            if memory.reserve(elimination.bytes):
+                yield from self.eliminate(elimination)
 
     def eliminate(self, elimination: Elimination, *, summed: bool = False) -> Iterator[int]:
         yield from elimination.run(summed=summed * len(elimination.order))

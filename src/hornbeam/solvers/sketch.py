@@ -16,6 +16,7 @@ from hornbeam.solvers.driver import Budget, LimitReachedError, run_engines
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reinforcement import Job, Reinforcement
 from hornbeam.solvers.repair import repair, repair_bytes
+from hornbeam.structure.ordering import narrow_order
 
 _FIRST_PASSES, _LATER_PASSES = 2, (16, 64, 256)
 _WORK_PER_LOOP = 2500  # what a run may take, up to 64 passes: with few loops, reducing soon gives the exact answer
@@ -70,6 +71,8 @@ class Sketch:
         loops, chance = len(graph.scopes) - graph.variable_count - graph.factor_count, random_state(self._generator)
         most = _WORK_PER_LOOP * loops / reinforcement.pass_work
         for passes in (_FIRST_PASSES, *(passes for passes in _LATER_PASSES if min(passes, 64) <= most)):
+            if passes == _LATER_PASSES[0] and narrow_order(graph):
+                return
             before, noise = board.cost, _NOISE * penalty * self._generator.random(len(self._allowed))
             yield from reinforcement.jobs(np.where(self._allowed, noise, RULED_OUT), passes, penalty)
             states = reinforcement.states

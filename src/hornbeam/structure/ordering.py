@@ -13,8 +13,11 @@ from hornbeam._kernels.jit import sized
 from hornbeam.structure.incidence import factor_of_slot
 from hornbeam.work import SLICE
 
+NARROW_CELLS = 1000  # for each place in a scope
 _WIDEST = 2**31
 _MOST_ATTEMPTS = 16
+_LONG = 3000  # variables
+_MOST_CELLS = 2**28
 _ANY_ORDER = 512  # joint states, within which choosing an order takes longer than any order does
 
 
@@ -83,6 +86,26 @@ def greedy_order(
     return (
         Order(variables, rows) if clamped is None else Order(variables[~clamped[variables]], rows[~clamped[variables]])
     )
+
+
+def narrow_order(graph: FactorGraph, cells_per_slot: int = NARROW_CELLS) -> Order | None:
+    """A long graph's variables as numbered, forwards or backwards, if eliminating in that order is cheap.
+
+    That is usual for unrolled models, in which a collapse would stop at the first place that is a little too wide.
+    """
+    count, arities = graph.variable_count, lengths(graph.scope_start)
+    if count < _LONG or not arities.all():
+        return None
+    bits, most_cells = np.log2(graph.sizes), min(cells_per_slot * len(graph.scopes), _MOST_CELLS) + 3 * len(graph.costs)
+    for variables in (np.arange(count - 1, -1, -1), np.arange(count)):  # each is its own inverse
+        # A variable is in the messages from the first turn of one of its neighbours until its own.
+        first_turns, enters = np.minimum.reduceat(variables[graph.scopes], graph.scope_start[:-1]), variables.copy()
+        np.minimum.at(enters, graph.scopes, first_turns.repeat(arities))
+        held = np.cumsum(np.bincount(enters, bits, count) - bits[variables])
+        order = Order(variables, np.exp2(held.clip(0, 64)).round())
+        if order.cells(graph) <= most_cells:
+            return order
+    return None
 
 
 def exact_order(
