@@ -1,4 +1,4 @@
-"""Runs of min-sum messages that are made to freeze on one solution (after Bayati et al., 2008)."""
+"""Runs of min-sum messages that are made to freeze on one solution."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
