@@ -19,6 +19,10 @@ class ModelError(InputError):
         self.variable = variable
 
 
+class MissingExtraError(HornbeamError, ImportError):
+    """An optional dependency is not installed. The message says how to install it."""
+
+
 class ImpossibleEvidenceError(HornbeamError):
     """The evidence is proved to have probability zero; `conflict` names findings that cannot hold together."""
 

@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import click
 from hornbeam.cli.options import Command
 from hornbeam.cli.terminal import BAD_INPUT, NO_ANSWER, WANTS_JSON, note
 from hornbeam.errors import InputError
+from hornbeam.formats.progress import progress_bar
 from hornbeam.model.network import Network
 from hornbeam.results import cases
 from hornbeam.results.cases import CasesProgress, CasesResult
@@ -29,20 +29,6 @@ def limit_table_threads(threads: int | None) -> None:
     """Polars reads this when it is imported."""
     if threads and threads > 0:
         os.environ.setdefault("POLARS_MAX_THREADS", str(min(threads, os.cpu_count() or 1)))
-
-
-@contextmanager
-def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, float | None], None]]:
-    """On stderr, if that is a terminal. It takes a text, and the share done if that is known."""
-    if not wanted or not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("reading", total=None)
-        yield lambda text, share: bar.update(task, description=text, completed=share, total=share and 1)
 
 
 def describe(progress: CasesProgress) -> tuple[str, float | None]:

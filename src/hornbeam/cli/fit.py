@@ -7,6 +7,7 @@ import click
 from hornbeam.cli import cases, options
 from hornbeam.cli.terminal import BAD_INPUT, note, show
 from hornbeam.formats import check_model_name, load, save
+from hornbeam.formats.progress import progress_bar
 from hornbeam.queries.fit import ITERATIONS, TOLERANCE, fit
 from hornbeam.results.fit import FitProgress
 
@@ -45,7 +46,7 @@ def command(model: str, source: str, out: str, **settings: Any) -> None:
     network = load(model)
     check_model_name(out)
     cases.limit_table_threads(settings["threads"])
-    with cases.progress_bar() as update:
+    with progress_bar() as update:
         result = fit(network, source, on_progress=lambda progress: update(_describe(progress), None), **settings)
     for message in (*result.remarks, *result.faults, *save(result.network, out)):
         note(message)

@@ -1,6 +1,7 @@
 """Draws the distributions of nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from statistics import NormalDist
@@ -17,26 +18,34 @@ _FORMATS = (".png", ".svg", ".pdf")
 _MOST_PANELS, _COLUMNS = 12, 3
 
 
-def plot(result: PropagateResult, names: str | Sequence[str], path: str | PathLike[str] | None = None) -> Any:
-    """A Matplotlib figure with a panel for each node, which shows its coverage interval. `path` also saves it."""
+@contextmanager
+def drawing(path: str | PathLike[str] | None) -> Iterator[Any]:
+    """An empty Matplotlib figure, which is saved to `path`, if there is one, when the block ends."""
     try:
         from matplotlib.figure import Figure
     except ImportError:
         raise InputError("plots need Matplotlib: pip install 'hornbeam[plot]'") from None
     if path is not None and Path(path).suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
+    figure = Figure(layout="constrained")
+    yield figure
+    if path is not None:
+        with atomic_write(path) as file:
+            figure.savefig(file, format=Path(path).suffix[1:].lower())
+
+
+def plot(result: PropagateResult, names: str | Sequence[str], path: str | PathLike[str] | None = None) -> Any:
+    """A Matplotlib figure with a panel for each node, which shows its coverage interval. `path` also saves it."""
     parts = [part for name in ([names] if isinstance(names, str) else names) for part in _parts(result, name)]
     if not 0 < len(parts) <= _MOST_PANELS:
         raise InputError(f"a plot shows 1 to {_MOST_PANELS} distributions, not {len(parts):,}; name the nodes you want")
     columns, rows = min(len(parts), _COLUMNS), -(-len(parts) // _COLUMNS)
-    figure = Figure(figsize=(5 * columns, 3.4 * rows), layout="constrained")
-    for place, part in enumerate(parts, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        axes.set_xlabel(part, parse_math=False)
-        _draw(axes, result.nodes[part], result.coverage)
-    if path is not None:
-        with atomic_write(path) as file:
-            figure.savefig(file, format=Path(path).suffix[1:].lower())
+    with drawing(path) as figure:
+        figure.set_size_inches(5 * columns, 3.4 * rows)
+        for place, part in enumerate(parts, 1):
+            axes = figure.add_subplot(rows, columns, place)
+            axes.set_xlabel(part, parse_math=False)
+            _draw(axes, result.nodes[part], result.coverage)
     return figure
 
 

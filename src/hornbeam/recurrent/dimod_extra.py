@@ -7,21 +7,17 @@ import numpy as np
 
 from hornbeam._kernels.arrays import lengths
 from hornbeam._kernels.connections import Hypergraph
-from hornbeam.errors import HornbeamError
+from hornbeam.errors import MissingExtraError
 
 if TYPE_CHECKING:
     from dimod import BinaryQuadraticModel
-
-
-class MissingDimodError(HornbeamError, ImportError):
-    """The `qubo` extra is not installed."""
 
 
 def import_dimod() -> ModuleType:
     try:
         import dimod
     except ImportError:
-        raise MissingDimodError("this needs dimod; install it with: pip install 'hornbeam[qubo]'") from None
+        raise MissingExtraError("this needs dimod; install it with: pip install 'hornbeam[qubo]'") from None
     return dimod
 
 

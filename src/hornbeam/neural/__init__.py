@@ -1,0 +1,20 @@
+"""Trainable networks over graphs: nodes share small neural networks, fitted by back-propagation through structure."""
+
+from hornbeam.errors import MissingExtraError
+
+try:
+    import equinox  # noqa: F401
+    import optax  # noqa: F401
+except ImportError as error:
+    raise MissingExtraError(
+        "this needs JAX, Equinox and Optax; install them with: pip install 'hornbeam[neural]'"
+    ) from error
+
+from hornbeam.neural.graph import Graph
+from hornbeam.neural.history import Training
+from hornbeam.neural.model import Design, Model
+from hornbeam.neural.rooted import undirected
+from hornbeam.neural.structures import chain, dag, lattice, tree
+from hornbeam.neural.training import fit
+
+__all__ = ["Design", "Graph", "Model", "Training", "chain", "dag", "fit", "lattice", "tree", "undirected"]
