@@ -16,7 +16,7 @@ from hornbeam.neural.model import Model, Weights
 from hornbeam.neural.packing import Batch, Room, pack
 
 _LONGEST_GRADIENT = 1.0
-_HEADROOM = 1.15
+_HEADROOM = 1.1
 
 
 class Examples(NamedTuple):
@@ -49,9 +49,9 @@ class Packer:
 
 
 def _rounded_up(count: int) -> int:
-    """To 2, 3, 4, 6, 8, 12, ..., so that runs on similar data share their compiled code."""
+    """To 8, 10, 12, 14, 16, 20, ..., so that runs on similar data share their compiled code."""
     wanted = int(count * _HEADROOM) + 1
-    grain = 1 << max(wanted.bit_length() - 2, 0)
+    grain = 1 << max(wanted.bit_length() - 3, 0)
     return -(-wanted // grain) * grain
 
 

@@ -4,8 +4,11 @@ The backward sweep is written out because automatic differentiation would keep a
 cannot reverse a loop whose length is data. In reverse order of steps, with g the gradient of the loss,
 
     g[parent] += (d state / d parent)' g[node]        g[weights of the role] += (d state / d weights)' g[node]
+
+Sources have no parents to gather or multiply, and are half of a binary tree, so they get loops of their own.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -40,60 +43,92 @@ def _add_rows(table: Array, rows: Array, values: Array) -> Array:
     return table.at[rows].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def _own_inputs(inputs: Array, schedule: Schedule, step: Array) -> list[Array]:
+    return [_rows(inputs, _at(schedule.sites, step)), _at(schedule.context, step)]
+
+
+def _shares(schedule: Schedule, step: Array, dtype: Any) -> Array:
+    return 1 / _at(schedule.parent_counts, step).astype(dtype)
+
+
+def _over_rounds(schedule: Schedule, step: Array, take: Callable[[Array, Array], Array], start: Array) -> Array:
+    """Folds `take` over the step's rounds of parents. Most steps have one, so that one stays outside the loop."""
+    first, end = _at(schedule.first_rounds, step), _at(schedule.first_rounds, step + 1)
+    start = take(start, _at(schedule.parents, first))
+    total: Array = lax.fori_loop(first + 1, end, lambda turn, total: take(total, _at(schedule.parents, turn)), start)
+    return total
+
+
 def _forward(cell: Cell, weights: Affine, inputs: Array, schedule: Schedule) -> tuple[Array, Any]:
     (steps, width), dtype = schedule.sites.shape, weights.matrix.dtype
     _, seen_size, unit_count = weights.matrix.shape
-    size = unit_count // cell.units
+    size, (sources, count) = unit_count // cell.units, schedule.counts
 
-    def run_step(step: Array, carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        states, all_seen, all_units = carried
-        slots = lax.fori_loop(
-            _at(schedule.first_rounds, step),
-            _at(schedule.first_rounds, step + 1),
-            lambda turn, total: total + _rows(states, _at(schedule.parents, turn)),
-            jnp.zeros((schedule.parents.shape[1], size), dtype),
-        ).reshape(width, -1)
-        seen = jnp.concatenate([_rows(inputs, _at(schedule.sites, step)), _at(schedule.context, step), slots], axis=1)
+    def run(step: Array, matrix: Array, seen: Array, mean_parent: Any, states: Array, all_units: Array) -> Any:
         role = _at(schedule.roles, step)
-        units = jnp.tanh(seen @ _at(weights.matrix, role) + _at(weights.bias, role))
-        block = cell.blend(split(units, size), _at(schedule.shares, step) * sum(split(slots, size)))
+        units = jnp.tanh(seen @ _at(matrix, role) + _at(weights.bias, role))
+        block = cell.blend(split(units, size), mean_parent)
         states = lax.dynamic_update_slice_in_dim(states, block, (step + 1) * width, 0, allow_negative_indices=False)
-        return states, _put(all_seen, step, seen), _put(all_units, step, units)
+        return states, _put(all_units, step, units)
 
-    shapes = ((steps + 1) * width, size), (steps, width, seen_size), (steps, width, unit_count)
-    states, all_seen, all_units = lax.fori_loop(0, schedule.count, run_step, tuple(jnp.zeros(s, dtype) for s in shapes))
-    return states, (weights, inputs, schedule, all_seen, all_units)
+    def run_sources(step: Array, carried: Any) -> Any:
+        return run(step, source_matrix, jnp.hstack(_own_inputs(inputs, schedule, step)), 0, *carried)
+
+    def run_children(step: Array, carried: Any) -> Any:
+        *buffers, all_seen = carried
+        empty = jnp.zeros((schedule.parents.shape[1], size), dtype)
+        slots = _over_rounds(schedule, step, lambda total, rows: total + _rows(buffers[0], rows), empty)
+        seen = jnp.hstack([*_own_inputs(inputs, schedule, step), slots := slots.reshape(width, -1)])
+        mean_parent = _shares(schedule, step, slots.dtype) * sum(split(slots, size))
+        return *run(step, weights.matrix, seen, mean_parent, *buffers), _put(all_seen, step, seen)
+
+    source_matrix = weights.matrix[:, : inputs.shape[1] + schedule.context.shape[2]]
+    buffers = jnp.zeros(((steps + 1) * width, size), dtype), jnp.zeros((steps, width, unit_count), dtype)
+    buffers = lax.fori_loop(0, sources, run_sources, buffers)
+    start = *buffers, jnp.zeros((steps, width, seen_size), dtype)
+    states, all_units, all_seen = lax.fori_loop(sources, count, run_children, start)
+    return states, (weights, inputs, schedule, all_units, all_seen)
 
 
 def _backward(cell: Cell, kept: Any, direct: Array) -> tuple[Affine, Array, None]:
-    weights, inputs, schedule, all_seen, all_units = kept
+    weights, inputs, schedule, all_units, all_seen = kept
     width, features, size = schedule.sites.shape[1], inputs.shape[1], direct.shape[1]
-    first_slot = features + schedule.context.shape[2]
-    transposed = weights.matrix.swapaxes(1, 2)
-    to_inputs, to_slots = transposed[:, :, :features], transposed[:, :, first_slot:]
+    first_slot, (sources, count) = features + schedule.context.shape[2], schedule.counts
+    flipped = weights.matrix.swapaxes(1, 2)
+    to_inputs, to_slots = flipped[:, :, :features], flipped[:, :, first_slot:]
 
-    def undo_step(done: Array, carried: tuple[Array, Affine, Array]) -> tuple[Array, Affine, Array]:
-        d_states, d_weights, d_inputs = carried
-        step = schedule.count - 1 - done
-        role, seen, units = _at(schedule.roles, step), _at(all_seen, step), split(_at(all_units, step), size)
-        shares = _at(schedule.shares, step)
-        d_block = lax.dynamic_slice_in_dim(d_states, (step + 1) * width, width, allow_negative_indices=False)
-        d_units, d_mean = jax.vjp(cell.blend, units, shares * sum(split(seen[:, first_slot:], size)))[1](d_block)
-        d_drive = jnp.concatenate([d * (1 - unit * unit) for d, unit in zip(d_units, units, strict=True)], axis=1)
-        d_slots = (d_drive @ _at(to_slots, role)).reshape(width, -1, size) + (shares * d_mean)[:, None]
-        d_states = lax.fori_loop(
-            _at(schedule.first_rounds, step),
-            _at(schedule.first_rounds, step + 1),
-            lambda turn, total: _add_rows(total, _at(schedule.parents, turn), d_slots.reshape(-1, size)),
-            d_states,
-        )
-        changes = Affine(seen.T @ d_drive, d_drive.sum(axis=0))
-        d_weights = jax.tree.map(lambda total, more: _put(total, role, _at(total, role) + more), d_weights, changes)
-        return d_states, d_weights, _add_rows(d_inputs, _at(schedule.sites, step), d_drive @ _at(to_inputs, role))
+    def block_of(d_states: Array, step: Array) -> Array:
+        return lax.dynamic_slice_in_dim(d_states, (step + 1) * width, width, allow_negative_indices=False)
 
-    start = direct, jax.tree.map(jnp.zeros_like, weights), jnp.zeros_like(inputs)
-    _, d_weights, d_inputs = lax.fori_loop(0, schedule.count, undo_step, start)
-    return d_weights, d_inputs, None
+    def undo(step: Array, seen: Array, mean_parent: Array, d_block: Array, totals: Any) -> Any:
+        (d_flipped, d_bias, d_inputs), role = totals, _at(schedule.roles, step)
+        units = split(_at(all_units, step), size)
+        d_units, d_mean = jax.vjp(cell.blend, units, mean_parent)[1](d_block)
+        d_drive = jnp.hstack(d_units) * (1 - _at(all_units, step) ** 2)
+        # The barrier keeps the transpose out of the product, which lets XLA use its faster kernel.
+        d_flipped = _put(d_flipped, role, _at(d_flipped, role) + lax.optimization_barrier(d_drive.T) @ seen)
+        d_bias = _put(d_bias, role, _at(d_bias, role) + d_drive.sum(axis=0))
+        d_inputs = _add_rows(d_inputs, _at(schedule.sites, step), d_drive @ _at(to_inputs, role))
+        return d_drive, d_mean, (d_flipped, d_bias, d_inputs)
+
+    def undo_children(done: Array, carried: Any) -> Any:
+        """Each step takes the next one's block out. Reading it beside the writes makes XLA copy the whole buffer."""
+        (d_states, d_block, totals), step = carried, count - 1 - done
+        seen, shares = _at(all_seen, step), _shares(schedule, step, direct.dtype)
+        d_drive, d_mean, totals = undo(step, seen, shares * sum(split(seen[:, first_slot:], size)), d_block, totals)
+        d_slots = (d_drive @ _at(to_slots, _at(schedule.roles, step))).reshape(width, -1, size)
+        d_slots = (d_slots + (shares * d_mean)[:, None]).reshape(-1, size)
+        d_states = _over_rounds(schedule, step, lambda total, rows: _add_rows(total, rows, d_slots), d_states)
+        return d_states, block_of(d_states, step - 1), totals
+
+    def undo_sources(step: Array, totals: Any) -> Any:
+        seen = jnp.hstack(_own_inputs(inputs, schedule, step))
+        return undo(step, seen, jnp.zeros((width, size), direct.dtype), block_of(d_states, step), totals)[2]
+
+    start = direct, block_of(direct, count - 1), tuple(map(jnp.zeros_like, (flipped, weights.bias, inputs)))
+    d_states, _, (d_flipped, *others) = lax.fori_loop(0, count - sources, undo_children, start)
+    d_own, d_bias, d_inputs = lax.fori_loop(0, sources, undo_sources, (d_flipped[..., :first_slot], *others))
+    return Affine(jnp.dstack([d_own, d_flipped[..., first_slot:]]).swapaxes(1, 2), d_bias), d_inputs, None
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))

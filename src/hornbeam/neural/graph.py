@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -45,29 +44,22 @@ class Signature(NamedTuple):
         return ""
 
 
-class Links(NamedTuple):
-    """Each link adds the state of the node `source` to one slot of `target`. It is the `rank`th to do so."""
+def _table_of(incoming: Sequence[Sequence[Link]]) -> Array:
+    """Four rows, with a column for each link: its target, its source, its slot, and how many came there before it."""
+    columns = []
+    for target, links in enumerate(incoming):
+        ranks: dict[int, int] = {}
+        for source, slot in links:
+            ranks[slot] = ranks.get(slot, -1) + 1
+            columns.append((target, source, slot, ranks[slot]))
+    return np.array(columns, np.int32).reshape(-1, 4).T.copy()
 
-    target: Array
-    source: Array
-    slot: Array
-    rank: Array
 
-    @classmethod
-    def of(cls, incoming: Sequence[Sequence[Link]]) -> "Links":
-        rows = []
-        for target, links in enumerate(incoming):
-            ranks: dict[int, int] = {}
-            for source, slot in links:
-                ranks[slot] = ranks.get(slot, -1) + 1
-                rows.append((target, source, slot, ranks[slot]))
-        return cls(*np.array(rows, np.int32).reshape(-1, 4).T.copy())
-
-    def incoming(self, targets: int) -> list[list[Link]]:
-        found: list[list[Link]] = [[] for _ in range(targets)]
-        for target, source, slot in zip(self.target.tolist(), self.source.tolist(), self.slot.tolist(), strict=True):
-            found[target].append((source, slot))
-        return found
+def links_in(table: Array, targets: int) -> list[list[Link]]:
+    incoming: list[list[Link]] = [[] for _ in range(targets)]
+    for target, source, slot, _ in table.T.tolist():
+        incoming[target].append((source, slot))
+    return incoming
 
 
 class Wiring:
@@ -89,18 +81,16 @@ class Wiring:
         output_sites: Sequence[int] | Array | None = None,
         context: Array | None = None,
     ) -> None:
-        count = len(parents)
-        self.kind, self.output_shape = kind, output_shape
-        self.arcs, self.reads = Links.of(parents), Links.of(reads)
-        self.sites = np.array(sites, np.int32)
-        self.roles = np.zeros(count, np.int32) if roles is None else np.array(roles, np.int32)
+        self.kind, self.output_shape, self.output_count = kind, output_shape, len(reads)
+        self.arcs, self.reads = _table_of(parents), _table_of(reads)
         self.output_sites = np.array([] if output_sites is None else output_sites, np.int32)
-        self.context = np.zeros((count, 0), np.float32) if context is None else context.astype(np.float32)
-        self.layers = layers_of({node: [source for source, _ in links] for node, links in enumerate(parents)})
-        self.heights = np.zeros(count, np.int32)
-        self.heights[np.concatenate(self.layers)] = np.repeat(range(len(self.layers)), list(map(len, self.layers)))
-        self.fullest_slots = np.zeros(count, np.int32)
-        np.maximum.at(self.fullest_slots, self.arcs.target, self.arcs.rank + 1)
+        self.context = np.zeros((len(parents), 0), np.float32) if context is None else context.astype(np.float32)
+        self.nodes = np.zeros((4, len(parents)), np.int32)  # one table, since batches join these many times
+        self.sites, self.roles, self.heights, fullest_slots = self.nodes
+        self.sites[:], self.roles[:] = sites, 0 if roles is None else roles
+        layers = layers_of({node: [source for source, _ in links] for node, links in enumerate(parents)})
+        self.heights[np.concatenate(layers)] = np.repeat(range(len(layers)), list(map(len, layers)))
+        np.maximum.at(fullest_slots, self.arcs[0], self.arcs[3] + 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,19 +110,17 @@ class Graph:
 
     @property
     def output_count(self) -> int:
-        return prod(self.output_shape)
+        return self.wiring.output_count
 
     @cached_property
     def signature(self) -> Signature:
         wiring, features = self.wiring, self.inputs.shape[1]
-        roles, slots, reads = (
-            int(used.max(initial=0)) + 1 for used in (wiring.roles, wiring.arcs.slot, wiring.reads.slot)
-        )
+        roles, slots, reads = (int(used.max(initial=0)) + 1 for used in (wiring.roles, wiring.arcs[2], wiring.reads[2]))
         seen = features if len(wiring.output_sites) else 0
         return Signature(wiring.kind, features, wiring.context.shape[1], roles, slots, reads, seen)
 
     def __repr__(self) -> str:
-        return f"<Graph ({self.wiring.kind}): {self.node_count:,} nodes in {len(self.wiring.layers):,} layers>"
+        return f"<Graph ({self.wiring.kind}): {self.node_count:,} nodes in {self.wiring.heights.max() + 1:,} layers>"
 
 
 def graph_list(graphs: Iterable[Graph]) -> list[Graph]:

@@ -15,21 +15,20 @@ from hornbeam.neural.graph import Graph, Signature
 from hornbeam.neural.model import Design, Model, Statistics, Weights, blank_model
 from hornbeam.neural.targets import Task
 
-_CELL_GAIN, _HEAD_GAIN = 0.5, 0.5
+_GAIN = 0.5  # below 1, since a slot may sum many states
 
 
 def initial_model(
     design: Design, signature: Signature, task: Task, examples: Examples, random: np.random.Generator
 ) -> Model:
-    def drawn(shapes: Affine, gain: float) -> Affine:
-        spread = gain / np.sqrt(shapes.matrix.shape[-2])
+    def drawn(shapes: Affine) -> Affine:
+        spread = _GAIN / np.sqrt(shapes.matrix.shape[-2])
         matrix: Any = random.normal(0, spread, shapes.matrix.shape)
         bias: Any = np.zeros(shapes.bias.shape)
         return Affine(matrix, bias)
 
     blank = blank_model(design, signature, task)
-    head = tuple(drawn(layer, _HEAD_GAIN) for layer in blank.weights.head)
-    weights = Weights(drawn(blank.weights.cells, _CELL_GAIN), head)
+    weights = Weights(drawn(blank.weights.cells), tuple(map(drawn, blank.weights.head)))
     model = replace(
         blank, weights=weights, statistics=_statistics(task, examples.graphs, np.concatenate(examples.targets))
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,10 +17,10 @@ from hornbeam.neural.cells import CELLS
 from hornbeam.neural.checks import whole
 from hornbeam.neural.engine import Affine, states_of
 from hornbeam.neural.graph import Graph, Signature, graph_list
-from hornbeam.neural.packing import Batch, Room, pack
+from hornbeam.neural.packing import Batch, Room, best_width, pack
 from hornbeam.neural.targets import Task
 
-MOST_WEIGHTS = 1 << 27
+MOST_WEIGHTS, _MOST_LAYERS = 1 << 27, 100
 _PREDICTION_WIDTH, _PREDICTION_NODES, _LEAST_ROOM = 32, 1 << 14, 1 << 12
 
 
@@ -38,6 +39,8 @@ class Design:
             raise InputError(f"hidden must be a list of layer sizes, such as [32], not {self.hidden!r:.60}")
         object.__setattr__(self, "state", whole(self.state, "state"))
         object.__setattr__(self, "hidden", tuple(whole(size, "a hidden layer's size") for size in self.hidden))
+        if len(self.hidden) > _MOST_LAYERS:
+            raise InputError(f"hidden has {len(self.hidden):,} layers, which is past the limit of {_MOST_LAYERS}")
 
 
 class Weights(NamedTuple):
@@ -77,7 +80,9 @@ class Model(eqx.Module):
         found, listed = [], graph_list(graphs)
         self.signature.check(listed)
         for group in _groups(listed):
-            batch = pack(group, self.signature, _PREDICTION_WIDTH, _prediction_room)
+            is_huge = group[0].node_count > _PREDICTION_NODES  # a long chain would leave wide steps nearly empty
+            width = best_width(group, self.signature) if is_huge else _PREDICTION_WIDTH
+            batch = pack(group, self.signature, width, partial(_prediction_room, width))
             values = self.values_of(np.asarray(_scores(self, batch), np.float64))
             ends = np.cumsum([graph.output_count for graph in group])
             for graph, part in zip(group, np.split(values, ends), strict=False):
@@ -93,7 +98,8 @@ class Model(eqx.Module):
         """Logits or standardised values, for each output of the batch. `dropout` is a random key and a rate."""
         inputs, outputs = self.standardised(jnp.asarray(batch.inputs)), len(batch.output_sites)
         states = states_of(CELLS[self.design.cell], self.weights.cells, inputs, batch.schedule)
-        sums = jax.ops.segment_sum(states[batch.read_rows], batch.read_slots, outputs * self.signature.output_slots)
+        rows, slots = batch.reads
+        sums = jax.ops.segment_sum(states[rows], slots, outputs * self.signature.output_slots)
         seen = sums.reshape(outputs, -1)
         if dropout is not None:
             seen = _dropped(seen, *dropout)
@@ -122,6 +128,12 @@ class Model(eqx.Module):
     def __repr__(self) -> str:
         count = sum(part.size for part in jax.tree.leaves(self.weights))
         return f"<Model ({self.signature.kind}): {self.design.cell} cells, {count:,} weights>"
+
+
+def require_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"expected a Model, such as fit(...).model, not {type(model).__name__}")
+    return model
 
 
 def blank_model(design: Design, signature: Signature, task: Task) -> Model:
@@ -161,7 +173,7 @@ def _groups(graphs: list[Graph]) -> list[list[Graph]]:
     return groups
 
 
-def _prediction_room(need: Room) -> Room:
+def _prediction_room(width: int, need: Room) -> Room:
     """Two powers of four fix all shapes: one for the steps, and one for the rest."""
 
     def enough(count: int) -> int:
@@ -170,7 +182,7 @@ def _prediction_room(need: Room) -> Room:
             room *= 4
         return room
 
-    steps = enough(_PREDICTION_WIDTH * max(need.steps, -(-need.rounds // 4))) // _PREDICTION_WIDTH
+    steps = enough(width * max(need.steps, -(-need.rounds // 4))) // width
     rest = enough(max(need.sites, need.reads, need.outputs))
     return Room(steps, 4 * steps, rest, rest, rest)
 

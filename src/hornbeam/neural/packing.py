@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hornbeam._kernels.arrays import starts
 from hornbeam.functions.values import Array
-from hornbeam.neural.graph import Graph, Links, Signature
+from hornbeam.neural.graph import Graph, Signature
 
-_WIDTHS = (4, 8, 16, 32, 64, 128, 256)
+_WIDTHS = (4, 8, 16, 32, 64, 128, 256)  # powers of two
 _STEP_COST = 24  # the fixed cost of a step, in rows
 
 
@@ -28,22 +29,21 @@ class Room(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """The steps. The engine stops after `count`, so spare ones cost no arithmetic."""
+    """The steps. The engine never runs the spare ones, so they cost no arithmetic."""
 
-    count: Array
+    counts: Array  # of the steps that hold layer 0, and of all in use
     roles: Array  # (steps,)
     first_rounds: Array  # (steps + 1,)
     parents: Array  # (rounds, width * slots), rows of the buffer
     sites: Array  # (steps, width)
-    shares: Array  # (steps, width, 1), one over the number of parents
+    parent_counts: Array  # (steps, width, 1), at least 1
     context: Array  # (steps, width, context)
 
 
 class Batch(NamedTuple):
     schedule: Schedule
     inputs: Array
-    read_rows: Array
-    read_slots: Array  # counted through all outputs
+    reads: Array  # rows of the buffer, and the slots they are added to, counted through all outputs
     output_sites: Array
 
 
@@ -55,67 +55,53 @@ def best_width(graphs: Sequence[Graph], signature: Signature) -> int:
 
 def pack(graphs: Sequence[Graph], signature: Signature, width: int, room_for: Callable[[Room], Room]) -> Batch:
     """`room_for` is told what these graphs need, and says what to pad them to."""
-    wirings = [graph.wiring for graph in graphs]
-    node_counts = [len(wiring.sites) for wiring in wirings]
-    node_starts, site_starts = _starts(node_counts), _starts([len(graph.inputs) for graph in graphs])
-    output_starts = _starts([graph.output_count for graph in graphs])
-    arcs = _joined([wiring.arcs for wiring in wirings], node_starts, node_starts)
-    reads = _joined([wiring.reads for wiring in wirings], output_starts, node_starts)
-    roles = np.concatenate([wiring.roles for wiring in wirings])
-    groups = np.concatenate([wiring.heights for wiring in wirings]).astype(np.int64) * signature.roles + roles
-    rounds = np.concatenate([wiring.fullest_slots for wiring in wirings])
-    places, leaders = _places(groups, rounds, width)
-    first_rounds = _starts(rounds[leaders])
-    room = room_for(Room(len(leaders), first_rounds[-1], site_starts[-1], len(reads.slot), output_starts[-1]))
+    wirings, inputs = [graph.wiring for graph in graphs], [graph.inputs for graph in graphs]
+    counts = [(len(wiring.sites), len(rows), wiring.output_count) for wiring, rows in zip(wirings, inputs, strict=True)]
+    node_starts, site_starts, output_starts = map(starts, np.array(counts).T)
+    sites, roles, heights, rounds = _joined([wiring.nodes for wiring in wirings], site_starts)
+    children, sources, slots, ranks = _joined([wiring.arcs for wiring in wirings], node_starts, node_starts)
+    readers, read, read_slots, _ = _joined([wiring.reads for wiring in wirings], output_starts, node_starts)
+    places, leaders = _places(heights * signature.roles + roles, rounds, width)
+    first_rounds = starts(step_rounds := rounds[leaders])
+    room = room_for(Room(len(leaders), *map(int, (first_rounds[-1], site_starts[-1], len(read), output_starts[-1]))))
 
-    def by_step(values: Array) -> Array:
-        table = np.zeros((room.steps * width, *values.shape[1:]), values.dtype)
-        table[places] = values
-        return table.reshape(room.steps, width, *values.shape[1:])
-
-    parents = np.zeros((room.rounds, width * signature.slots), np.int32)
-    steps, lanes = np.divmod(places[arcs.target], width)
-    parents[first_rounds[steps] + arcs.rank, lanes * signature.slots + arcs.slot] = places[arcs.source] + width
-    parent_counts = np.maximum(np.bincount(arcs.target, minlength=len(places)), 1).astype(np.float32)
+    parents, rows = np.zeros((room.rounds, width * signature.slots), np.int32), places + width
+    steps = (child_places := places[children]) // width
+    parents.put(((first_rounds[steps] + ranks - steps) * width + child_places) * signature.slots + slots, rows[sources])
+    holders = np.zeros((room.steps, width), np.intp)  # an empty place repeats node 0, and nothing reads it
+    holders.put(places, np.arange(len(places)))
+    context = np.concatenate([wiring.context for wiring in wirings[: None if signature.context else 1]])
     schedule = Schedule(
-        np.array(len(leaders), np.int32),
-        padded(roles[leaders], room.steps),
-        padded(first_rounds, room.steps + 1),
+        np.array([np.count_nonzero(step_rounds == 0), len(leaders)], np.int32),
+        _padded(roles[leaders], room.steps),
+        _padded(first_rounds, room.steps + 1),
         parents,
-        by_step(_shifted([wiring.sites for wiring in wirings], site_starts)),
-        by_step(1 / parent_counts[:, None]),
-        by_step(np.concatenate([wiring.context for wiring in wirings])),
+        sites.astype(np.int32)[holders],
+        np.maximum(np.bincount(child_places, minlength=holders.size), 1).astype(np.int32).reshape(-1, width, 1),
+        context.take(holders, axis=0, mode="clip"),
     )
-    return Batch(
-        schedule,
-        padded(np.concatenate([graph.inputs for graph in graphs]), room.sites),
-        padded(places[reads.source] + width, room.reads),
-        padded(reads.target * signature.output_slots + reads.slot, room.reads),
-        padded(_shifted([wiring.output_sites for wiring in wirings], site_starts), room.outputs),
-    )
+    output_sites = np.zeros(room.outputs, np.int32)
+    if signature.output_features:
+        output_sites[: output_starts[-1]] = _joined([wiring.output_sites[None] for wiring in wirings], site_starts)[0]
+    reads = np.zeros((2, room.reads), np.int32)
+    reads[:, : len(read)] = rows[read], readers * signature.output_slots + read_slots
+    all_inputs = np.zeros((room.sites, signature.features), np.float32)
+    np.concatenate(inputs, out=all_inputs[: site_starts[-1]])
+    return Batch(schedule, all_inputs, reads, output_sites)
 
 
-def padded(values: Array, length: int) -> Array:
-    longer = np.zeros((length, *values.shape[1:]), values.dtype)
+def _padded(values: Array, length: int) -> Array:
+    longer = np.zeros(length, np.int32)
     longer[: len(values)] = values
     return longer
 
 
-def _starts(counts: Sequence[int] | Array) -> Array:
-    starts = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
-def _shifted(parts: Sequence[Array], starts: Array) -> Array:
-    shifted: Array = np.concatenate(parts) + starts[:-1].repeat(list(map(len, parts)))
-    return shifted
-
-
-def _joined(parts: Sequence[Links], target_starts: Array, source_starts: Array) -> Links:
-    targets, sources, slots, ranks = zip(*parts, strict=True)
-    shifted = _shifted(targets, target_starts), _shifted(sources, source_starts)
-    return Links(*shifted, np.concatenate(slots), np.concatenate(ranks))
+def _joined(tables: Sequence[Array], *shifts: Array) -> Array:
+    """The tables side by side, with each graph's numbers in the first rows moved past those of the graphs before."""
+    joined, lengths = np.concatenate(tables, axis=1, dtype=np.intp), np.array([table.shape[1] for table in tables])
+    for row, shift in enumerate(shifts):
+        joined[row] += shift[:-1].repeat(lengths)
+    return joined
 
 
 def _places(groups: Array, rounds: Array, width: int) -> tuple[Array, Array]:
@@ -124,8 +110,8 @@ def _places(groups: Array, rounds: Array, width: int) -> tuple[Array, Array]:
     keys = groups * (most + 1) + (most - rounds)
     order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")  # small keys get a radix sort
     sizes = np.bincount(groups)
-    gaps = _starts(-sizes % width)[:-1]
-    in_order = np.arange(len(groups), dtype=np.int32) + gaps.repeat(sizes)
+    gaps = starts(-sizes % width)[:-1]
+    in_order = np.arange(len(groups)) + gaps.repeat(sizes)
     places = np.empty_like(in_order)
     places[order] = in_order
-    return places, order[in_order % width == 0]
+    return places, order[in_order & (width - 1) == 0]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hornbeam.errors import InputError
+from hornbeam.functions.values import Array
 from hornbeam.neural.checks import feature_array, whole
 from hornbeam.neural.graph import Graph, Wiring
 
@@ -23,7 +24,7 @@ def undirected(
     rows = feature_array(inputs, "a graph's inputs", 1)
     pairs = _pairs(edges, len(rows))
     if edge_inputs is None:
-        edge_rows = np.zeros((len(pairs), 0))
+        edge_rows: Array = np.zeros((len(pairs), 0))
     elif pairs:
         edge_rows = feature_array(edge_inputs, "edge_inputs", 1)
     elif np.ndim(edge_inputs) == 2:

@@ -46,8 +46,13 @@ def paired(graphs: Sequence[Graph], targets: Iterable[Any]) -> list[Array]:
     for graph, target in zip(graphs, given, strict=True):
         spelt = isinstance(target, str) and graph.output_shape
         plain = isinstance(target, np.ndarray) and target.dtype.kind in "biuf"
-        values = target if plain else np.array(list(target) if spelt else target, object)
-        arrays.append(np.where(target.mask, None, values.data) if np.ma.is_masked(target) else np.asarray(values))
+        try:
+            if np.ma.is_masked(target):
+                arrays.append(np.array(target.tolist(), object))  # None where it is masked
+            else:
+                arrays.append(np.asarray(target) if plain else np.array(list(target) if spelt else target, object))
+        except ValueError:
+            raise InputError(f"target {len(arrays)}: its parts differ in shape") from None
     return arrays
 
 
