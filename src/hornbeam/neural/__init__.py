@@ -10,6 +10,7 @@ except ImportError as error:
         "this needs JAX, Equinox and Optax; install them with: pip install 'hornbeam[neural]'"
     ) from error
 
+from hornbeam.neural.bridge import as_findings, as_functions
 from hornbeam.neural.graph import Graph
 from hornbeam.neural.history import Training
 from hornbeam.neural.model import Design, Model
@@ -17,4 +18,17 @@ from hornbeam.neural.rooted import undirected
 from hornbeam.neural.structures import chain, dag, lattice, tree
 from hornbeam.neural.training import fit
 
-__all__ = ["Design", "Graph", "Model", "Training", "chain", "dag", "fit", "lattice", "tree", "undirected"]
+__all__ = [
+    "Design",
+    "Graph",
+    "Model",
+    "Training",
+    "as_findings",
+    "as_functions",
+    "chain",
+    "dag",
+    "fit",
+    "lattice",
+    "tree",
+    "undirected",
+]
