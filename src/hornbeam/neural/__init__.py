@@ -15,6 +15,7 @@ from hornbeam.neural.graph import Graph
 from hornbeam.neural.history import Training
 from hornbeam.neural.model import Design, Model
 from hornbeam.neural.rooted import undirected
+from hornbeam.neural.storage import load, save
 from hornbeam.neural.structures import chain, dag, lattice, tree
 from hornbeam.neural.training import fit
 
@@ -29,6 +30,8 @@ __all__ = [
     "dag",
     "fit",
     "lattice",
+    "load",
+    "save",
     "tree",
     "undirected",
 ]
