@@ -31,6 +31,8 @@ def read_columns(path, names, parse):
                     found.append(parse(*("" if cell is None else str(cell).strip() for cell in cells)))
                 except ValueError as error:
                     print(f"{path}, line {page.lines[row]}: left out: {error}", file=sys.stderr)
+    if not found:
+        raise InputError(f"{path}: no row can be used")
     return found
 
 

@@ -6,6 +6,7 @@ The network follows Lusci, Pollastri and Baldi (2013). Needs the `neural` extra 
 
 import argparse
 import math
+import re
 import sys
 from functools import partial
 from itertools import chain
@@ -87,7 +88,7 @@ def graph_of(smiles):
 def parse_row(smiles, measured):
     """Canonical SMILES, so that neither the spelling of a molecule nor the order of rows changes the result."""
     with rdBase.BlockLogs():
-        molecule = Chem.MolFromSmiles(smiles) if smiles.isascii() and len(smiles.split()) == 1 else None
+        molecule = Chem.MolFromSmiles(smiles) if re.fullmatch("[!-~]+", smiles) else None  # RDKit stops at a space
         if molecule is None or Chem.MolFromSmiles(canonical := Chem.MolToSmiles(molecule)) is None:
             raise ValueError(f"{smiles!r:.80} is not valid SMILES")
     try:
