@@ -3,8 +3,8 @@
 taskset -c 0 python benchmarks/neural_throughput.py DELANEY.csv --torch PYTHON
 
 PYTHON is an interpreter that has PyTorch and NumPy. Each side takes whole steps of AdamW with clipped gradients, on
-batches that it draws afresh and packs as it goes. Turns alternate, and the best turn of each counts. Before that, the
-three must agree on the loss and the gradient of one batch.
+batches that it draws afresh and packs as it goes. Turns alternate, and the best turn of each counts. The three must
+also agree on the loss and the gradient of one batch.
 """
 
 import argparse
@@ -73,7 +73,8 @@ def race(name, graphs, targets, design, options):
         return training.model, time.process_time() - started
 
     jax.clear_caches()
-    model, cold = timed(TURN_EPOCHS)
+    cold = timed(TURN_EPOCHS)[1]
+    model = timed(1)[0]  # a fully trained one has gradients too near zero to compare
     expected = loss_and_gradient(model, graphs[: options.batch], targets[: options.batch])
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +96,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("molecules")
     parser.add_argument("--torch", required=True)
-    parser.add_argument("--states", type=int, nargs="+", default=[32])
+    parser.add_argument("--states", type=int, nargs="+", default=[32, 64])
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
