@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = ["README", "tutorial", "networks", "explain", "beliefs", "spreadsheets", "fitting", "cluster"]
+RUN = ["README", "tutorial", "networks", "explain", "beliefs", "spreadsheets", "fitting", "cluster", "neural"]
 
 
 def blocks(page, language):

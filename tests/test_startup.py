@@ -99,7 +99,7 @@ LAYERS = [
     {"solvers"},
     {"queries", "recurrent"},
     {"functions", "report", "warming"},
-    {"cli"},
+    {"cli", "neural"},
 ]
 
 

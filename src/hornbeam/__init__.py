@@ -38,11 +38,14 @@ Network._repr_html_ = draw_network  # set here, since the model imports nothing 
 
 if TYPE_CHECKING:
     from hornbeam import functions
+    from hornbeam import neural as neural
     from hornbeam.functions import propagate
 else:
 
     def __getattr__(name: str) -> Any:
-        """Networks of functions are imported on first use."""
+        """These are imported on first use. `neural` needs an extra, so `__all__` leaves it out."""
+        if name == "neural":
+            return import_module("hornbeam.neural")
         if name not in ("functions", "propagate"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         functions = import_module("hornbeam.functions")
