@@ -5,41 +5,19 @@ loop over the first rows, with one engine for all of them.
 """
 
 import argparse
-import csv
-import math
 import tempfile
 import time
-from itertools import islice
 from pathlib import Path
 
+import peers
 import polars as pl
 from sheets import command_cost, unpack, write_cases
 
 
 def pyagrum_loop(query: str, model: Path, cases: Path, out: Path, rows: int) -> tuple[float, dict[int, float]]:
     """Seconds per row, and ln P by row. A row that it fails on counts as done."""
-    import pyagrum as gum
-
-    network = gum.loadBN(str(model))
-    engine, variables, logs = gum.LazyPropagation(network), [network.variable(v) for v in network.nodes()], {}
-    engine.setNumberOfThreads(1)
-    names, started = [variable.name() for variable in variables], time.process_time()
-    with cases.open() as source, out.open("w") as target:
-        writer = csv.writer(target)
-        for row, case in enumerate(islice(csv.DictReader(source), rows)):
-            engine.setEvidence({name: state for name, state in case.items() if state})
-            if query == "beliefs":
-                engine.makeInference()
-                answer = [value for name in names for value in engine.posterior(name).tolist()]
-                logs[row] = math.log(engine.evidenceProbability())
-            else:
-                try:
-                    best = engine.mpe()
-                except gum.GumException:
-                    continue
-                answer = [variable.label(best.val(variable)) for variable in variables]
-                logs[row] = network.log2JointProbability(best) * math.log(2)
-            writer.writerow([*answer, logs[row]])
+    loop, started = peers.cases(query, model, cases, out, rows), time.process_time()
+    logs = {row: log for row, log in enumerate(loop()) if log is not None}
     return (time.process_time() - started) / rows, logs
 
 

@@ -1,6 +1,6 @@
 """EM beside pyAgrum's, in CPU seconds on one thread: the same file, prior and number of rounds.
 
-Both start near uniform tables. Hornbeam's time is the whole process; pyAgrum's is reading the cases and learning.
+Both start near uniform tables. Hornbeam's time is the whole process; pyAgrum's is reading, learning and saving.
 """
 
 import argparse
@@ -8,24 +8,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import peers
 from sheets import command_cost, unpack, write_cases
 
 import hornbeam as hb
 
 
 def pyagrum_fit(model: Path, cases: Path, out: Path, rounds: int) -> tuple[float, int]:
-    import pyagrum as gum
-
-    network, started = gum.loadBN(str(model)), time.process_time()
-    learner = gum.BNLearner(str(cases), network, ["?"])
-    learner.setNumberOfThreads(1)
-    learner.useSmoothingPrior(1)
-    learner.useEM(1e-12)
-    learner.EMsetMaxIter(rounds)
-    fitted = learner.learnParameters(network)
-    seconds = time.process_time() - started
-    gum.saveBN(fitted, str(out))
-    return seconds, learner.EMnbrIterations()
+    learn, started = peers.fit(model, cases, out, rounds), time.process_time()
+    rounds_run = learn()
+    return time.process_time() - started, rounds_run
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 50_000
 # A child's peak memory would start at its parent's, so a small process stands between.
 _MEASURE = """
 import os, subprocess, sys
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[2:], stdout=open(sys.argv[1], 'wb')).pid, 0)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
@@ -42,8 +42,13 @@ def write_cases(model: Path, rows: int, missing: float, gap: str = "") -> Path:
 
 
 def command_cost(*arguments: object) -> tuple[float, float]:
-    """The CPU seconds and peak MiB of a whole `hornbeam` process on one thread, its start included."""
-    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "hornbeam", *map(str, arguments), "--threads", "1"]
+    """Of `hornbeam` on one thread."""
+    return process_cost([sys.executable, "-m", "hornbeam", *arguments, "--threads", 1])
+
+
+def process_cost(arguments: list[object], output: object = os.devnull) -> tuple[float, float]:
+    """The CPU seconds and peak MiB of a whole process, its start included."""
+    command = [sys.executable, "-S", "-c", _MEASURE, *map(str, [output, *arguments])]
     settings = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its byte code
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | settings)
     if done.returncode:

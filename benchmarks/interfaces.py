@@ -1,0 +1,127 @@
+"""Every feature from Python and from the command line, on a small and a large input, beside its peer.
+
+    python benchmarks/interfaces.py DATA [PATTERN...]
+
+A row is run if a pattern is part of "FEATURE INPUT FROM", as in "beliefs asia Python" or "--top 10 asia command".
+It prints a Markdown table with the worst ratio first, and fails if two sides disagree. See docs/interfaces.md.
+"""
+
+import os
+
+# Before NumPy and Polars start their threads.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", POLARS_MAX_THREADS="1")
+
+import argparse
+import gc
+import math
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from interface_inputs import Inputs
+from interface_jobs import Job, Side, catalogue
+from sheets import process_cost
+
+import hornbeam as hb
+
+_MOST_RUNS = 51
+_SECONDS_A_SIDE = 0.3  # after which no further run starts
+
+
+class Run(NamedTuple):
+    seconds: float
+    numbers: Callable[[], Any]
+    mebibytes: float | None = None
+
+
+def from_python(side: Side) -> Run:
+    call = side.prepare()
+    started = time.process_time()
+    result = call()
+    return Run(time.process_time() - started, partial(side.numbers, result))
+
+
+def from_command(side: Side, output: Path) -> Run:
+    program, *arguments = side.command
+    start = {"python": [sys.executable], "toulbar2": [program]}.get(
+        program, [sys.executable, "-m", "hornbeam", program]
+    )
+    seconds, mebibytes = process_cost([*start, *arguments], output)
+    return Run(seconds, lambda: side.printed(output.read_text()), mebibytes)
+
+
+def median_run(run: Callable[[], Run]) -> Run:
+    """The last run, with the median time of all but the first, which may import and load."""
+    gc.collect()
+    started, runs = time.perf_counter(), [run()]
+    least = 1 if runs[0].mebibytes else 2  # one process warms nothing for the next
+    while len(runs) < least or (len(runs) < _MOST_RUNS and time.perf_counter() - started < _SECONDS_A_SIDE):
+        runs.append(run())
+    return runs[-1]._replace(seconds=statistics.median(run.seconds for run in runs[least - 1 :]))
+
+
+def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
+    """NaN stands for an item that the peer failed on."""
+    ours, theirs = np.atleast_1d(ours), np.atleast_1d(theirs)
+    answered = ~np.isnan(theirs)
+    return (
+        ours.shape == theirs.shape and answered.any() and np.allclose(ours[answered], theirs[answered], 1e-9, tolerance)
+    )
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}" if value >= 1 else f"{value:#.2g}"
+
+
+def compare(job: Job, run: Callable[[Side], Run]) -> tuple[float, list[str]]:
+    """The speed-up, and the row's cells from there on."""
+    ours = median_run(partial(run, job.ours))
+    cells = [figure(1e3 * ours.seconds), f"{ours.mebibytes:,.0f}" if ours.mebibytes else ""]
+    if job.theirs is None:
+        return math.inf, ["", *cells, "no peer", "", ""]
+    numbers = ours.numbers()  # before the peer writes over the same files
+    theirs = median_run(partial(run, job.theirs))
+    ratio, same = theirs.seconds / ours.seconds, agree(numbers, theirs.numbers(), job.tolerance)
+    shown = f"**{figure(ratio)}**" if ratio < 1 else figure(ratio)
+    return ratio, [shown, *cells, job.peer, figure(1e3 * theirs.seconds), "yes" if same else "NO"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="a folder that holds networks/NAME.bif.xz; see docs/benchmarks.md")
+    parser.add_argument("patterns", nargs="*")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated inputs and the findings")
+    parser.add_argument("--variables", type=int, default=100_000, help="in the rows 'by name'")
+    given, rows = parser.parse_intermixed_args(), []
+    hb.warm()
+    gc.freeze()  # or every collection would sweep all the peers' modules
+    with tempfile.TemporaryDirectory() as folder:
+        files = Inputs(given.data, Path(folder), given.seed)
+        runners = {"Python": from_python, "command": partial(from_command, output=Path(folder, "printed"))}
+        for feature, size, set_up in catalogue(given.variables):
+            wanted = [
+                way for way in runners if any(part in f"{feature} {size} {way}" for part in given.patterns or [""])
+            ]
+            job = set_up(files) if wanted else None
+            for way in wanted:
+                if job.ours.prepare if way == "Python" else job.ours.command:
+                    ratio, cells = compare(job, runners[way])
+                    rows.append((ratio, [f"`{feature}`", size, way, *cells]))
+                    print(*rows[-1][1], file=sys.stderr, flush=True)
+    if not rows:
+        parser.error(f"no row matches {' or '.join(given.patterns)}")
+    print("| feature | input | from | speed-up | ms | peak MiB | peer | its ms | same answer |")
+    print("| --- | --- | --- | ---: | ---: | ---: | --- | ---: | --- |")
+    for _, cells in sorted(rows):
+        print(f"| {' | '.join(cells)} |")
+    return int(any(cells[-1] == "NO" for _, cells in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
