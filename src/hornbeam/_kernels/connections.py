@@ -49,9 +49,9 @@ class Lists(NamedTuple):
 
 
 @kernel
-def find_repeats(start: Ints, items: Ints, table: Ints, first: Ints) -> None:
-    """Sort each row, and give it the first row that equals it. `table` is all -1, and longer than there are rows."""
-    for row in range(len(first)):
+def find_repeats(start: Ints, items: Ints, table: Ints, first: Ints, begin: int, end: int) -> None:
+    """Sort these rows, and give each the first row that equals it. `table` starts all -1, and outnumbers the rows."""
+    for row in range(begin, end):
         mine = items[start[row] : start[row + 1]]
         for place in range(1, len(mine)):
             while place and mine[place - 1] > mine[place]:

@@ -9,11 +9,12 @@ from hornbeam._kernels import dynamics, sweeps
 from hornbeam._kernels.arrays import Floats, Words, ints, starts
 from hornbeam._kernels.connections import Hypergraph, Lists
 from hornbeam._kernels.dynamics import LEAST, NOISE_QUANTILES, NOW
-from hornbeam._kernels.graph import total_cost
+from hornbeam._kernels.graph import FactorGraph, total_cost
 from hornbeam._kernels.jit import compiled
 from hornbeam._kernels.recombine import recombine
 from hornbeam.recurrent.hypergraph import extent_of, outputs_for, states_for, tables_of
 from hornbeam.structure.incidence import incidence_of
+from hornbeam.work import finish
 
 _LEVELS = (np.arange(NOISE_QUANTILES) + 0.5) / NOISE_QUANTILES
 # A unit flips with probability s(gain / T) under the first, and min(1, exp(gain / T)) under the second.
@@ -91,7 +92,11 @@ class RecombiningChain(FlipChain):
     def __init__(self, graph: Hypergraph, lists: Lists, noise: Floats, chance: Words, length: int) -> None:
         super().__init__(graph, lists, noise, chance)
         # Nothing is worth keeping while it is hot, in the first third of a run's `length` sweeps.
-        self._tables, self._first, self._interval = tables_of(graph), length // 3 + 1, max(math.isqrt(length), 16)
+        self._tables, self._first, self._interval = (
+            finish(tables_of(graph)),
+            length // 3 + 1,
+            max(math.isqrt(length), 16),
+        )
         self._incidence = incidence_of(self._tables)
 
     def start(self, outputs: Floats) -> None:
@@ -124,9 +129,9 @@ class RecombiningChain(FlipChain):
 class GroupChain(DiscreteChain):
     """Softmax groups with one unit on, which are the variables of a factor graph."""
 
-    def __init__(self, graph: Hypergraph, chance: Words) -> None:
+    def __init__(self, graph: Hypergraph, tables: FactorGraph, chance: Words) -> None:
         super().__init__(graph)
-        self._tables = tables = tables_of(graph)
+        self._tables = tables
         self._incidence, self._chance = incidence_of(tables), chance
         self._fields = sweeps.Fields(starts(tables.sizes), np.empty(tables.sizes.sum()), ints(tables.factor_count))
         self.sweep_work = 4 * graph.unit_count + 10 * len(tables.scopes)

@@ -74,7 +74,7 @@ class Encoding:
         self._scored, allowed = evidence.with_likelihoods(model.graph), evidence.allowed_states()
         try:
             self.source = (_smallest_reduction if reduce else Conditioned)(self._scored, allowed)
-            self.translation = translate(self.source.graph, recipe)
+            self.translation = finish(translate(self.source.graph, recipe))
         except ImpossibleEvidenceError:
             raise impossible(model, evidence, Options(), Options().new_budget()) from None
 

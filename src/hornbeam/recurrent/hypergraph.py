@@ -1,6 +1,7 @@
 """Builds and reshapes the flat arrays of a high-order network."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,21 @@ from hornbeam._kernels.connections import Hypergraph, Lists
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import InputError
+from hornbeam.work import finish, slices
 
 MAX_LISTED = 2**27  # the sum of the connections' squared degrees, to which their lists and a sweep are proportional
 MAX_TABLE_ENTRIES = 2**27
 MAX_WEIGHT = 1e100  # sums of weights, and their products with penalties, must stay finite
 _DENSE = 0.2  # the share of pairs from which a row of a matrix is quicker to add than a list
+_WORK_PER_ITEM = 20
+
+
+def in_slices(count: int, items: int, build: Callable[[int, int], object]) -> Iterator[int]:
+    """Call `build` on ranges, and pause between them for the deadline. Building counts as no work of a budget."""
+    for first, last, _ in slices(count, _WORK_PER_ITEM * items):
+        if first:
+            yield 0
+        build(first, last)
 
 
 class Connections(NamedTuple):
@@ -42,10 +53,10 @@ class Connections(NamedTuple):
     def where(self, chosen: Flags) -> "Connections":
         return Connections(self.degrees[chosen], self.units[chosen.repeat(self.degrees)], self.weights[chosen])
 
-    def merged(self) -> "Connections":
+    def merged(self) -> Generator[int, None, "Connections"]:
         """One connection for each set of units, sorted within, and none of weight zero."""
         units = self.units.copy()
-        weights = np.bincount(_first_equal(self.degrees, units), self.weights, len(self.weights))
+        weights = np.bincount((yield from _first_equal(self.degrees, units)), self.weights, len(self.weights))
         return Connections(self.degrees, units, weights.astype(np.float64, copy=False)).where(weights != 0)
 
     def holding(self, flagged: Flags) -> Ints:
@@ -53,10 +64,11 @@ class Connections(NamedTuple):
         return lengths(starts(flagged)[starts(self.degrees)])
 
 
-def _first_equal(degrees: Ints, items: Ints) -> Ints:
+def _first_equal(degrees: Ints, items: Ints) -> Generator[int, None, Ints]:
     """For each row of `items`, which is sorted in place, the first row that is the same set."""
-    first = ints(len(degrees))
-    sized(kernels.find_repeats, 6 * len(items))(starts(degrees), items, filled(2 * len(degrees) + 1, -1), first)
+    first, table = ints(len(degrees)), filled(2 * len(degrees) + 1, -1)
+    find = partial(sized(kernels.find_repeats, 6 * len(items)), starts(degrees), items, table, first)
+    yield from in_slices(len(degrees), len(items), find)
     return first
 
 
@@ -74,11 +86,11 @@ def check_weights(weights: Floats, constant: float) -> None:
         raise InputError(f"weights must be finite and at most {MAX_WEIGHT:g} in size, but one has size {largest:g}")
 
 
-def assemble(block_start: Ints, connections: Connections, constant: float = 0.0) -> Hypergraph:
+def assemble(block_start: Ints, connections: Connections, constant: float = 0.0) -> Generator[int, None, Hypergraph]:
     """Merge the connections, and move one of no units into the constant."""
     check_size(float(np.square(connections.degrees, dtype=np.float64).sum()))
     check_weights(connections.weights, constant)
-    connections = connections.merged()
+    connections = yield from connections.merged()
     if (empty := connections.degrees == 0).any():
         constant, connections = constant - connections.weights[empty].sum(), connections.where(~empty)
     return Hypergraph(block_start, starts(connections.degrees), *connections[1:], float(constant))
@@ -108,7 +120,7 @@ def clamp(graph: Hypergraph, on: Flags, off: Flags) -> Hypergraph:
     connections = connections.where(connections.holding(off[connections.units]) == 0)
     staying, position = left[connections.units], starts(left)
     struck = Connections(connections.holding(staying), position[connections.units[staying]], connections.weights)
-    return assemble(np.unique(position[graph.block_start]), struck, graph.constant)
+    return finish(assemble(np.unique(position[graph.block_start]), struck, graph.constant))
 
 
 def energy_of(graph: Hypergraph, outputs: Floats) -> float:
@@ -126,7 +138,7 @@ def extent_of(lists: Lists) -> int:
     return len(lists.bias) + len(lists.matrix) + len(lists.partners) + len(lists.weights) + len(lists.others)
 
 
-def lists_of(graph: Hypergraph) -> Lists:
+def lists_of(graph: Hypergraph) -> Generator[int, None, Lists]:
     count = graph.unit_count
     pairs, records, others = np.zeros((3, count), np.int64)
     sized(kernels.count_records, len(graph.units))(graph, pairs, records, others)
@@ -143,15 +155,23 @@ def lists_of(graph: Hypergraph) -> Lists:
         other_start=filled(record_start[-1] + 1, other_start[-1]),
         others=np.empty(other_start[-1], np.uint32),
     )
-    sized(kernels.fill_lists, 2 * extent_of(lists))(graph, lists, pair_start.copy(), record_start.copy(), other_start)
+    fill, places = (
+        sized(kernels.fill_lists, 2 * extent_of(lists)),
+        (pair_start.copy(), record_start.copy(), other_start),
+    )
+
+    def fill_some(first: int, last: int) -> None:
+        fill(graph._replace(start=graph.start[first:], weights=graph.weights[first:last]), lists, *places)
+
+    yield from in_slices(len(graph.weights), len(graph.units), fill_some)
     return lists
 
 
-def tables_of(graph: Hypergraph) -> FactorGraph:
+def tables_of(graph: Hypergraph) -> Generator[int, None, FactorGraph]:
     """The same energy as tables of costs. A group is a variable; so is a free unit, whose states are off and on."""
     widths, degrees = lengths(graph.block_start), lengths(graph.start)
     sizes, blocks = np.maximum(widths, 2), block_of_units(graph)[graph.units]
-    first = _first_equal(degrees, blocks.copy())
+    first = yield from _first_equal(degrees, blocks.copy())
     leads = first == np.arange(len(first))
     scope_start, scopes = starts(degrees[leads]), blocks[leads.repeat(degrees)]
     with np.errstate(over="ignore"):
@@ -161,14 +181,20 @@ def tables_of(graph: Hypergraph) -> FactorGraph:
             f"as tables over its groups and units this network has {entries.sum():.3g} entries, "
             f"past the limit of {MAX_TABLE_ENTRIES:,}"
         )
-    table_start, cells = starts(entries.astype(np.int64)), np.zeros(len(first), np.int64)
-    states = graph.units - graph.block_start[blocks] + (widths[blocks] == 1)
-    for axis in range(graph.order):
-        longer = np.flatnonzero(degrees > axis)
-        slots = graph.start[longer] + axis
-        cells[longer] = cells[longer] * sizes[blocks[slots]] + states[slots]
+    table_start, table_of = starts(entries.astype(np.int64)), starts(leads)
     costs = np.zeros(table_start[-1])
-    np.subtract.at(costs, table_start[starts(leads)[first]] + cells, graph.weights)
+
+    def enter(begin: int, end: int) -> None:
+        cells, own_degrees = np.zeros(end - begin, np.int64), degrees[begin:end]
+        for axis in range(own_degrees.max(initial=0)):
+            longer = np.flatnonzero(own_degrees > axis)
+            slots = graph.start[begin + longer] + axis
+            block = blocks[slots]
+            states = graph.units[slots] - graph.block_start[block] + (widths[block] == 1)
+            cells[longer] = cells[longer] * sizes[block] + states
+        np.subtract.at(costs, table_start[table_of[first[begin:end]]] + cells, graph.weights[begin:end])
+
+    yield from in_slices(len(first), len(graph.units), enter)
     return FactorGraph(sizes, scope_start, scopes, table_start, costs, graph.constant)
 
 

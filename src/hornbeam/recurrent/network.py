@@ -109,7 +109,9 @@ class HighOrderNetwork:
         block_start += range(block_start[-1] + 1, len(positions) + 1)
         flat = Connections(np.array(degrees, np.int64), np.array(members, np.int64), np.array(weights, np.float64))
         self.units = tuple(positions)
-        self.graph = hypergraph.assemble(np.array(block_start, np.int64), flat, _number(constant, "the constant"))
+        self.graph = finish(
+            hypergraph.assemble(np.array(block_start, np.int64), flat, _number(constant, "the constant"))
+        )
         self._refuse_connections_within_groups()
 
     @classmethod
@@ -238,7 +240,7 @@ class HighOrderNetwork:
 
     @cached_property
     def _lists(self) -> Lists:
-        return hypergraph.lists_of(self.graph)
+        return finish(hypergraph.lists_of(self.graph))
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:

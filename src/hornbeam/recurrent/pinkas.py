@@ -10,6 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.connections import Hypergraph
 from hornbeam.recurrent.hypergraph import Connections, assemble, check_size
+from hornbeam.work import finish
 
 
 def to_second_order(graph: Hypergraph) -> Hypergraph:
@@ -19,7 +20,7 @@ def to_second_order(graph: Hypergraph) -> Hypergraph:
     passed_down = given.where(given.degrees < 0)
     given, pairs = given.where(given.degrees > 2), 0
     for degree in range(given.degrees.max(initial=0), 2, -1):
-        level = Connections.joined([given.where(given.degrees == degree), passed_down]).merged()
+        level = finish(Connections.joined([given.where(given.degrees == degree), passed_down]).merged())
         members, weights, sizes = level.units.reshape(-1, degree), level.weights, np.abs(level.weights)
         hidden, negative = np.arange(count, count + len(weights)), weights < 0
         count, pairs = count + len(weights), pairs + members.size
@@ -31,4 +32,4 @@ def to_second_order(graph: Hypergraph) -> Hypergraph:
         done.append(Connections.uniform(-np.where(negative, 2 * degree - 3, 2 * degree - 1) * sizes, hidden))
         passed_down = Connections(level.degrees[negative] - 1, members[negative, :-1].ravel(), weights[negative])
     block_start = np.append(graph.block_start, np.arange(graph.unit_count, count) + 1)
-    return assemble(block_start, Connections.joined([*done, passed_down]), graph.constant)
+    return finish(assemble(block_start, Connections.joined([*done, passed_down]), graph.constant))

@@ -1,7 +1,7 @@
 """Runs a network under one of its dynamics, again and again."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats, lengths
 from hornbeam._kernels.chance import random_state
 from hornbeam._kernels.connections import Hypergraph, Lists
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError
 from hornbeam.model.variables import nearest
 from hornbeam.recurrent import chains
-from hornbeam.recurrent.hypergraph import lists_of, outputs_for, states_for
+from hornbeam.recurrent.hypergraph import lists_of, outputs_for, states_for, tables_of
 from hornbeam.recurrent.schedule import Range, Schedule
 from hornbeam.results.trace import Trace
-from hornbeam.work import SLICE
+from hornbeam.work import SLICE, finish
 
 _GRADED = ("mean-field", "hopfield-continuous")
 DYNAMICS = ("hopfield", "boltzmann", *_GRADED)
@@ -60,12 +61,23 @@ class Runner:
 
     @cached_property
     def _lists(self) -> Lists:
-        return lists_of(self._graph)
+        return finish(lists_of(self._graph))
+
+    @cached_property
+    def _tables(self) -> FactorGraph:
+        return finish(tables_of(self._graph))
+
+    def prepare(self) -> Iterator[int]:
+        """Build now, with pauses, what the runs would otherwise build as they need it."""
+        if self._graph.has_groups:
+            self._tables = yield from tables_of(self._graph)
+        if self._dynamics in _GRADED or not self._graph.has_groups:
+            self._lists = yield from lists_of(self._graph)
 
     @cached_property
     def _discrete(self) -> chains.DiscreteChain:
         if self._graph.has_groups:
-            return chains.GroupChain(self._graph, self._chance)
+            return chains.GroupChain(self._graph, self._tables, self._chance)
         graph, fast = self._graph, self._dynamics == METROPOLIS
         parts = graph, self._lists, chains.METROPOLIS_NOISE if fast else chains.BOLTZMANN_NOISE, self._chance
         sparse = fast and len(graph.units) <= _SPARSE * graph.unit_count and graph.order <= _SPARSE_ORDER

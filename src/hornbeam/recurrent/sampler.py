@@ -19,6 +19,7 @@ from hornbeam.recurrent.schedule import COLDEST, HOTTEST, Schedule
 from hornbeam.solvers.driver import Budget, LimitReachedError
 from hornbeam.solvers.minimiser import METHODS
 from hornbeam.solvers.options import check_number
+from hornbeam.work import finish
 
 if TYPE_CHECKING:
     from dimod import BinaryQuadraticModel, SampleSet
@@ -152,7 +153,7 @@ def _temperatures(beta_range: Sequence[float] | None) -> tuple[float | None, flo
 def _solver_reads(
     graph: Hypergraph, count: int, method: str, generator: np.random.Generator, time_limit: float | None
 ) -> Iterator[list[int]]:
-    tables = tables_of(graph)
+    tables = finish(tables_of(graph))
     network = Network.from_graph("sampled", NumberedVariables(tables.sizes), tables, directed=False)
     share = None if time_limit is None else max(time_limit / count, 0.001)
     for _ in range(count):

@@ -76,10 +76,11 @@ class RecurrentSolver(Solver):
         generator, built = np.random.default_rng(self._options.seed), None
         for _ in range(self._schedule.restarts):
             if recipe is not built:
-                self._translation, built = translate(graph, recipe), recipe
+                self._translation, built = (yield from translate(graph, recipe)), recipe
                 self._runner = Runner(
                     self._translation.graph, self.method, self._schedule, generator, self._translation.suited
                 )
+                yield from self._runner.prepare()
             assert self._runner
             cost = self._offer((yield from self._runner.run()))
             if self.cost <= self.bound + self._gap:

@@ -1,6 +1,7 @@
 """Turns a factor graph into a high-order network: a unit for each state, and a connection for each table entry."""
 
 import math
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam.errors import ImpossibleEvidenceError, InputError
 from hornbeam.model.variables import nearest
-from hornbeam.recurrent.hypergraph import Connections, assemble, check_size, k_out_of_n_rules, states_for
+from hornbeam.recurrent.hypergraph import Connections, assemble, check_size, in_slices, k_out_of_n_rules, states_for
 from hornbeam.recurrent.schedule import Range
 from hornbeam.solvers.options import check_number
 
@@ -122,7 +123,7 @@ def listed_size(graph: FactorGraph) -> float:
     return float(np.square(lengths(graph.scope_start), dtype=np.float64) @ lengths(graph.table_start))
 
 
-def translate(graph: FactorGraph, recipe: Recipe) -> Translation:
+def translate(graph: FactorGraph, recipe: Recipe) -> Generator[int, None, Translation]:
     """Every variable of the graph must have at least two states."""
     scale, entries, state_start = Scale.of(graph), lengths(graph.table_start), starts(graph.sizes)
     check_size(listed_size(graph))
@@ -135,13 +136,22 @@ def translate(graph: FactorGraph, recipe: Recipe) -> Translation:
     degrees = lengths(graph.scope_start).repeat(entries)
     connections = Connections(degrees, np.empty(degrees.sum(), np.int64), -costs)
     worst, scratch = np.zeros((2, state_start[-1]))
-    sized(kernels.list_entries, 2 * len(connections.units))(
-        graph._replace(costs=costs), state_start, connections.units, worst, scratch
+    list_entries, first_slot = (
+        sized(kernels.list_entries, 2 * len(connections.units)),
+        starts(lengths(graph.scope_start) * entries),
     )
+
+    def list_some(first: int, last: int) -> None:
+        some = FactorGraph(
+            graph.sizes, graph.scope_start[first : last + 1], graph.scopes, graph.table_start[first:], costs
+        )
+        list_entries(some, state_start, connections.units[first_slot[first] :], worst, scratch)
+
+    yield from in_slices(graph.factor_count, len(connections.units), list_some)
     constant = graph.constant + shifts.sum()
     if recipe.encoding == "softmax":
         suited = Range(scale.typical, scale.typical / 50)
-        softmax = assemble(state_start, connections, constant)
+        softmax = yield from assemble(state_start, connections, constant)
         return Translation(softmax, state_start, np.zeros(graph.variable_count), zero_cost, scale.typical, suited)
 
     if recipe.penalty is None:  # a small margin, since moves between explanations must climb over the penalty
@@ -149,5 +159,5 @@ def translate(graph: FactorGraph, recipe: Recipe) -> Translation:
     else:
         penalties = np.full(graph.variable_count, float(recipe.penalty))
     rules = k_out_of_n_rules(np.arange(state_start[-1]), graph.sizes, 1, penalties)
-    penalised = assemble(np.arange(state_start[-1] + 1), Connections.joined([connections, rules]), constant)
+    penalised = yield from assemble(np.arange(state_start[-1] + 1), Connections.joined([connections, rules]), constant)
     return Translation(penalised, state_start, penalties, zero_cost, scale.typical, None)
