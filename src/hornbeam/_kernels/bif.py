@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hornbeam._kernels.arrays import Bytes, Flags, Floats, Ints
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import inlined, kernel
 from hornbeam._kernels.scan import (
     CLOSE,
@@ -146,3 +147,23 @@ def read_rows(text: Bytes, at: int, labels: Labels, parents: Ints, rows: Floats,
         status, at = read_entries(text, at + 1, rows[row * width : (row + 1) * width])
         if status != FINE:
             return status, at, 0
+
+
+@kernel
+def read_tables(text: Bytes, bodies: Ints, labels: Labels, graph: FactorGraph, given: Flags) -> bool:
+    """Fill `graph.costs` with entries. Table v is all between the two places `bodies[v]`, and must lack no row."""
+    for child in range(len(graph.sizes)):
+        rows = graph.costs[graph.table_start[child] : graph.table_start[child + 1]]
+        parents = graph.scopes[graph.scope_start[child] : graph.scope_start[child + 1] - 1]
+        if len(parents):
+            own = given[: len(rows) // graph.sizes[child]]
+            status, at, _ = read_rows(text, bodies[child, 0], labels, parents, rows, own)
+            for row in range(len(own)):
+                if not own[row]:
+                    return False
+                own[row] = False
+        else:
+            status, at = read_entries(text, bodies[child, 0], rows)
+        if status != FINE or _skip_blank(text, at) != bodies[child, 1]:
+            return False
+    return True

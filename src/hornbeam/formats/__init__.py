@@ -1,13 +1,14 @@
 """Reads and writes models: one module for each format, behind one registry."""
 
+from functools import cache
 from importlib import import_module
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
 from hornbeam.errors import InputError
 from hornbeam.examples import EXAMPLES
-from hornbeam.formats import bif, uai
 from hornbeam.formats.output import atomic_write
 from hornbeam.formats.source import Source, format_suffix, packed
 from hornbeam.formats.spelling import Spelling
@@ -16,10 +17,10 @@ from hornbeam.model.dynamic import DynamicNetwork
 from hornbeam.model.network import Network
 from hornbeam.model.variables import NumberedVariables
 
-# Each module has `read_model`, and `write_model` if it writes. One that needs a parser is imported when it is used.
-FORMATS: dict[str, ModuleType | str] = {
-    ".bif": bif,
-    ".uai": uai,
+# Each module has `read_model`, and `write_model` if it writes. It is imported when it is used.
+FORMATS: dict[str, str] = {
+    ".bif": ".bif",
+    ".uai": ".uai",
     **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], ".xmlbif"),
     **dict.fromkeys([".net", ".oobn"], ".net"),
     ".xdsl": ".xdsl",
@@ -31,11 +32,12 @@ FORMATS: dict[str, ModuleType | str] = {
 }
 WRITTEN = (".bif", ".uai", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl")
 _CLOSED_FORMATS = {".neta": "Netica as .dne", ".hkb": "Hugin as .net", ".dsl": "GeNIe as .xdsl"}
+_PIECES_AT_ONCE = 4096
 
 
+@cache
 def _module(suffix: str) -> ModuleType:
-    module = FORMATS[suffix]
-    return import_module(module, __name__) if isinstance(module, str) else module
+    return import_module(FORMATS[suffix], __name__)
 
 
 def load(model: str | PathLike[str]) -> Network:
@@ -71,7 +73,7 @@ def save(network: Network, path: str | PathLike[str]) -> list[str]:
     if isinstance(network, DynamicNetwork) and suffix != ".xdsl":
         raise InputError(f"{path}: only XDSL holds a dynamic network; for this format, unroll it (--steps N)")
     if suffix == ".uai":
-        pieces = uai.write_model(network)
+        pieces = _module(suffix).write_model(network)
         if not isinstance(network.variables, NumberedVariables):
             remarks.append("UAI has no labels, so variables and states are numbered from 0 in their order")
     elif not len(network):
@@ -87,5 +89,6 @@ def save(network: Network, path: str | PathLike[str]) -> list[str]:
                 f"{written} for {label!r}; Hornbeam reads the originals back"
             )
     with atomic_write(path) as file, packed(file, path) as stream:
-        stream.writelines(map(str.encode, pieces))
+        while some := list(islice(pieces, _PIECES_AT_ONCE)):
+            stream.write("".join(some).encode())
     return remarks

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam._kernels import bif
-from hornbeam._kernels.arrays import starts
 from hornbeam._kernels.jit import plan, sized
 from hornbeam.errors import InputError
 from hornbeam.formats.draft import Draft, Table
+from hornbeam.formats.plain_bif import read_plain, spelled_labels
 from hornbeam.formats.source import Source
-from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
+from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_tables
 from hornbeam.model.network import Network
-from hornbeam.model.tables import factor_at
 from hornbeam.model.variables import Variables, listed
 
 _COMMENT = rb"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
@@ -75,9 +74,7 @@ class _Reader:
             {"network": self._network, "variable": self._variable, "probability": self._note_block}[keyword]()
         with self.draft:
             variables = self.draft.variables
-            spelled = [label.encode() for labels in self.draft.states for label in labels]
-            letters = np.frombuffer(b"".join(spelled), np.uint8)
-            labels = bif.Labels(variables.state_start, starts(np.fromiter(map(len, spelled), np.int64)), letters)
+            labels = spelled_labels(variables, self.draft.states)
             for block in self.blocks:
                 child, *parents = _names_in_scope(block.scope, variables)
                 self.at = block.body
@@ -187,7 +184,7 @@ def _names_in_scope(scope: str, variables: Variables) -> list[str]:
 
 def read_model(source: Source) -> Network:
     plan(2 * len(source.text))
-    return _Reader(source.with_plain_spaces()).read()
+    return read_plain(source) or _Reader(source.with_plain_spaces()).read()
 
 
 # What every reader of BIF takes: some refuse quotes, and others any keyword.
@@ -203,11 +200,11 @@ def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
     for name, states, respelling in zip(spelling.names, spelling.states, spelling.respellings, strict=True):
         yield f"variable {name} {{\n  type discrete [ {len(states)} ] {{ {', '.join(states)} }};\n"
         yield f'  property {RESPELLING} = "{respelling}";\n}}\n' if respelling else "}\n"
-    for child, name in enumerate(spelling.names):
-        (*parents, _), rows = factor_at(network.graph, child)
-        given = " | " + ", ".join(spelling.names[parent] for parent in parents) if parents else ""
-        yield f"probability ( {name}{given} ) {{\n"
-        keys = product(*(spelling.states[parent] for parent in parents))
-        for key, row in zip(keys, written_rows(rows, ", "), strict=True):
-            yield f"  ({', '.join(key)}) {row};\n" if parents else f"  table {row};\n"
+    for (*parents, child), rows in written_tables(network.graph, ", "):
+        if not parents:
+            yield f"probability ( {spelling.names[child]} ) {{\n  table {next(rows)};\n}}\n"
+            continue
+        yield f"probability ( {spelling.names[child]} | {', '.join([spelling.names[v] for v in parents])} ) {{\n"
+        keys = map(", ".join, product(*[spelling.states[parent] for parent in parents]))
+        yield from map("  ({}) {};\n".format, keys, rows)
         yield "}\n"

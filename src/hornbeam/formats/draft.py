@@ -177,9 +177,10 @@ class Draft:
         for child, child_name in enumerate(self.names):
             if child not in self._families:
                 raise ModelError(f"variable {child_name!r} has no table", child_name)
-        title = self.source.name if name in ("", "unknown") else name
         return Network.from_families(
-            title, self.original_variables(), [self._families[child] for child in range(len(variables))]
+            self.source.title(name),
+            self.original_variables(),
+            [self._families[child] for child in range(len(variables))],
         )
 
     def original_variables(self) -> Variables:

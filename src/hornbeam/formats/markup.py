@@ -1,7 +1,7 @@
 """XML as a tree whose elements know their place in the file. Entities are refused, and nothing is ever fetched."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException
@@ -15,15 +15,15 @@ from hornbeam.model.limits import MAX_NESTING
 _DECLARATION = re.compile(rb"\s*+<\?xml\b[^>]*+>", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(slots=True)
 class Element:
     """Tags and attribute names are in lower case, without their namespace."""
 
     at: int
     tag: str
     attributes: dict[str, str]
-    children: list["Element"] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
+    children: list["Element"]
+    pieces: list[str]
 
     @property
     def text(self) -> str:
@@ -49,16 +49,20 @@ class Element:
 
 class _Builder:
     def __init__(self, source: Source) -> None:
-        self.source, self.open = source, [Element(0, "file", {})]
+        self.source, self.open = source, [Element(0, "file", {}, [], [])]
         self.parser = DefusedXMLParser(target=self, encoding="utf-8")
         self.expat = self.parser.parser
         self.expat.specified_attributes = True  # or a DTD could add any number of defaults to every element
+        self.expat.ordered_attributes = False
+        # Straight to this class and not through the parser's own handlers.
+        self.expat.StartElementHandler, self.expat.EndElementHandler = self.start, self.end
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         at = self.expat.CurrentByteIndex
         if len(self.open) > MAX_NESTING:
             raise self.source.error(at, f"elements are nested past the limit of {MAX_NESTING} levels")
-        element = Element(at, tag.rpartition("}")[2].lower(), {key.lower(): attributes[key] for key in attributes})
+        attributes = attributes and {key.lower(): attributes[key] for key in attributes}
+        element = Element(at, tag.rpartition("}")[2].lower(), attributes, [], [])
         self.open[-1].children.append(element)
         self.open.append(element)
 

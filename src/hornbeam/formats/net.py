@@ -7,13 +7,11 @@ from operator import mul
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats
 from hornbeam.formats.draft import Draft, split_numbers
 from hornbeam.formats.grammar import Block, parse
 from hornbeam.formats.source import Source
-from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
+from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_tables
 from hornbeam.model.network import Network
-from hornbeam.model.tables import factor_at
 
 _COMMENT = re.compile(r"%[^\r\n]*+")
 _COUNTS = ("experience", "fading")
@@ -100,17 +98,18 @@ def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
         quoted = " ".join(f'"{state}"' for state in states)
         yield f"\nnode {name}\n{{\n  states = ({quoted});\n"
         yield f'  {RESPELLING} = "{respelling}";\n}}\n' if respelling else "}\n"
-    for child, name in enumerate(spelling.names):
-        (*parents, _), rows = factor_at(network.graph, child)
+    for (*parents, child), rows in written_tables(network.graph):
         given = " | " + " ".join(spelling.names[parent] for parent in parents) if parents else ""
-        yield f"\npotential ({name}{given})\n{{\n  data ="
+        yield f"\npotential ({spelling.names[child]}{given})\n{{\n  data ="
         yield from _bracketed(rows, [len(spelling.states[parent]) for parent in parents])
         yield ";\n}\n"
 
 
-def _bracketed(rows: Floats, sizes: list[int]) -> Iterator[str]:
+def _bracketed(rows: Iterator[str], sizes: list[int]) -> Iterator[str]:
     """With one level of brackets for each parent."""
     spans = [1, *accumulate(reversed(sizes), mul)]
-    for place, row in enumerate(written_rows(rows)):
-        opened, closed = (sum(edge % span == 0 for span in spans) for edge in (place, place + 1))
+    depths = [0] * (spans[-1] + 1)  # how many brackets close, and open again, before each row
+    for depth, span in enumerate(spans, 1):
+        depths[::span] = [depth] * (spans[-1] // span + 1)
+    for row, (opened, closed) in zip(rows, pairwise(depths), strict=True):
         yield f"\n    {' ' * (len(spans) - opened)}{'(' * opened}{row}{')' * closed}"

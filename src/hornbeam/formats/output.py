@@ -1,7 +1,6 @@
 """Writes files so that a failure leaves the old one whole."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +14,7 @@ from hornbeam.errors import InputError
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only when the block ends without an error."""
     target = Path(path).resolve()
-    draft = target.parent / f".hornbeam-{secrets.token_hex(6)}.part"
+    draft = target.parent / f".hornbeam-{os.urandom(6).hex()}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
             with Path(path).open("wb") as stream:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 
 from hornbeam._kernels.arrays import Bytes
 from hornbeam.errors import InputError
@@ -62,7 +61,20 @@ def unpacked(path: Path) -> Iterator[Any]:
 
 
 def decoded(content: bytes) -> str:
+    if content.isascii():  # which is the same in every encoding, and spares a slow import
+        return content.decode()
+    from bs4.dammit import UnicodeDammit
+
     return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
+def marked_encoding(start: bytes) -> str | None:
+    """The one that a byte-order mark gives."""
+    if start.isascii():
+        return None
+    from bs4.dammit import EncodingDetector
+
+    return EncodingDetector.strip_byte_order_mark(start)[1]
 
 
 def not_a_number(token: str) -> str:
@@ -89,11 +101,16 @@ class Source:
             raise _unreadable(path, error) from None
         if total > MAX_FILE_BYTES:
             raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return cls(path, decoded(b"".join(chunks)).encode())
+        content = b"".join(chunks)
+        return cls(path, content if content.isascii() else decoded(content).encode())
 
     @property
     def name(self) -> str:
         return self.path.name.partition(".")[0]
+
+    def title(self, declared: str) -> str:
+        """The network's name, which is the file's unless it declares a real one."""
+        return self.name if declared in ("", "unknown") else declared
 
     @property
     def array(self) -> Bytes:

@@ -8,11 +8,17 @@ and then for each changed state. It goes by identifier, so it stays right when a
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from hornbeam._kernels.arrays import Floats
+import numpy as np
+
+from hornbeam._kernels.arrays import Floats, Ints, lengths, starts
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.model.network import Network
+from hornbeam.model.tables import factor_scopes
 
 RESPELLING = "hornbeam_labels"
 IDENTIFIER = r"[A-Za-z][A-Za-z0-9_]*"
@@ -60,13 +66,15 @@ class Spelling:
         self.states: list[list[str]] = []
         self.respellings: list[str] = []
         self.changed: dict[str, str] = {}
-        for variable, name in enumerate(zip(self.names, network.names, strict=True)):
-            labels = network.variables.states(variable)
-            self.states.append(_spelled(labels, alphabet.states, alphabet.keywords))
-            pairs = [name, *(pair for pair in zip(self.states[-1], labels, strict=True) if pair[0] != pair[1])]
-            changed = {label: written for written, label in pairs if written != label}
-            self.changed.update(changed)
-            self.respellings.append(",".join("=".join(map(_encoded, pair)) for pair in pairs) if changed else "")
+        spelled = cache(lambda labels: _spelled(labels, alphabet.states, alphabet.keywords))
+        for written_name, (name, labels) in zip(self.names, network.variables.labelled, strict=True):
+            self.states.append(states := spelled(tuple(labels)))
+            pairs = [(written_name, name), *(pair for pair in zip(states, labels, strict=True) if pair[0] != pair[1])]
+            if len(pairs) == 1 and written_name == name:
+                self.respellings.append("")
+                continue
+            self.changed.update({label: written for written, label in pairs if written != label})
+            self.respellings.append(",".join("=".join(map(_encoded, pair)) for pair in pairs))
 
 
 def _encoded(label: str) -> str:
@@ -86,9 +94,19 @@ def original_labels(name: str, states: Sequence[str], respelling: str) -> tuple[
     return dict(pairs[:1]).get(name) or name, [by_state.get(state, state) for state in states]
 
 
-def written_rows(rows: Floats, separator: str = " ") -> Iterator[str]:
+def written_rows(entries: Floats, widths: Ints, separator: str) -> Iterator[str]:
     """Fourteen digits hide the rounding that comes of keeping logarithms, so 0.1 is written as 0.1."""
-    layout = separator.join(["%.14g"] * rows.shape[1])
-    for first in range(0, len(rows), _ROWS_AT_ONCE):
-        for row in rows[first : first + _ROWS_AT_ONCE].tolist():
-            yield layout % tuple(row)
+    layout, row_start = cache(lambda width: separator.join(["%.14g"] * width)), starts(widths)
+    for first in range(0, len(widths), _ROWS_AT_ONCE):
+        some = widths[first : first + _ROWS_AT_ONCE].tolist()
+        numbers = entries[row_start[first] : row_start[first + len(some)]].tolist()
+        yield from ("\n".join(map(layout, some)) % tuple(numbers)).split("\n")
+
+
+def written_tables(graph: FactorGraph, separator: str = " ") -> Iterator[tuple[list[int], Iterator[str]]]:
+    """Each factor's scope and its rows, which must be read before the next factor's."""
+    widths, filled = np.ones(graph.factor_count, np.int64), lengths(graph.scope_start) > 0
+    widths[filled] = graph.sizes[graph.scopes[graph.scope_start[1:][filled] - 1]]
+    heights = lengths(graph.table_start) // widths
+    rows = written_rows(np.exp(-graph.costs), widths.repeat(heights), separator)
+    return ((scope, islice(rows, height)) for scope, height in zip(factor_scopes(graph), heights.tolist(), strict=True))

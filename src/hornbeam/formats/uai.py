@@ -7,16 +7,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from hornbeam._kernels import uai
-from hornbeam._kernels.arrays import Floats, Ints, filled, ints
+from hornbeam._kernels.arrays import Floats, Ints, filled, ints, lengths
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.scan import scan_numbers
 from hornbeam.errors import InputError
 from hornbeam.formats.source import Source, not_a_number
-from hornbeam.formats.spelling import written_rows
+from hornbeam.formats.spelling import written_tables
 from hornbeam.model.limits import MAX_STATES, MAX_TOTAL_STATES
 from hornbeam.model.network import Network
-from hornbeam.model.tables import costs_of, factor_at, factor_scope
+from hornbeam.model.tables import costs_of, factor_scopes
 from hornbeam.model.variables import NumberedVariables, Variables
 
 _HEADER = re.compile(rb"(?:\s+|#[^\r\n]*)*+(BAYES\b|MARKOV\b)?", re.IGNORECASE)
@@ -102,13 +102,10 @@ def write_model(network: Network) -> Iterator[str]:
     graph = network.graph
     yield f"{'BAYES' if network.directed else 'MARKOV'}\n{len(network)}\n"
     yield f"{' '.join(map(str, graph.sizes.tolist()))}\n{graph.factor_count}\n"
-    for factor in range(graph.factor_count):
-        scope = factor_scope(graph, factor)
-        yield " ".join(map(str, [len(scope), *scope])) + "\n"
-    for factor in range(graph.factor_count):
-        _, rows = factor_at(graph, factor)
-        yield f"\n{rows.size}\n"
-        yield from (f"{row}\n" for row in written_rows(rows))
+    yield from (" ".join(map(str, [len(scope), *scope])) + "\n" for scope in factor_scopes(graph))
+    for size, (_, rows) in zip(lengths(graph.table_start).tolist(), written_tables(graph), strict=True):
+        yield f"\n{size}\n"
+        yield from (f"{row}\n" for row in rows)
 
 
 def read_evidence(source: Source, variables: Variables) -> list[tuple[str, str]]:

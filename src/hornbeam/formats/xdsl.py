@@ -7,17 +7,17 @@ from html import escape
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats
+from hornbeam._kernels.arrays import filled
 from hornbeam.errors import InputError
 from hornbeam.formats.draft import Draft, Table
 from hornbeam.formats.markup import Element, parse
 from hornbeam.formats.source import Source
-from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows
+from hornbeam.formats.spelling import IDENTIFIER, RESPELLING, Alphabet, Spelling, written_rows, written_tables
 from hornbeam.model.chains import GateChain, noisy_max_chain
 from hornbeam.model.dynamic import DynamicNetwork, previous
 from hornbeam.model.network import Network
 from hornbeam.model.node import Node
-from hornbeam.model.tables import Family, factor_at, factor_scope
+from hornbeam.model.tables import Family, factor_at, factor_scopes
 
 _NODE_SPACING = 150, 90
 
@@ -136,7 +136,7 @@ ALPHABET = Alphabet(names=IDENTIFIER, states=IDENTIFIER)
 
 
 def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
-    scopes = [factor_scope(network.graph, child) for child in range(len(network))]
+    scopes, numbers = list(factor_scopes(network.graph)), [" ".join(rows) for _, rows in written_tables(network.graph)]
     depths = _depths(scopes)
     order = sorted(range(len(network)), key=depths.__getitem__)  # GeNIe wants parents before their children
     if all(max(scope) == scope[-1] for scope in scopes):
@@ -147,7 +147,7 @@ def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
         role = f' dynamic="{roles[child]}"' if child in roles else ""
         yield f'    <cpt id="{spelling.names[child]}"{role}>\n'
         yield from (f'      <state id="{state}" />\n' for state in spelling.states[child])
-        yield _definition(spelling, scopes[child][:-1], factor_at(network.graph, child)[1])
+        yield _definition(spelling, scopes[child][:-1], numbers[child])
         if spelling.respellings[child]:
             yield f'      <property id="{RESPELLING}">{spelling.respellings[child]}</property>\n'
         yield "    </cpt>\n"
@@ -158,9 +158,8 @@ def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
     yield "</smile>\n"
 
 
-def _definition(spelling: Spelling, parents: Sequence[int], rows: Floats) -> str:
+def _definition(spelling: Spelling, parents: Sequence[int], numbers: str) -> str:
     names = " ".join(spelling.names[parent] for parent in parents)
-    numbers = " ".join(written_rows(rows))
     return f"      <parents>{names}</parents>\n" * bool(parents) + f"      <probabilities>{numbers}</probabilities>\n"
 
 
@@ -196,9 +195,10 @@ def _later_steps(
                 "ones; unroll the network to save it"
             )
         axes = [parents.index(parent) for parent in (*ordinary, *temporal)]
-        table = rows.reshape(*network.later.graph.sizes[parents], -1).transpose(*axes, -1).reshape(rows.shape)
+        table = rows.reshape(*network.later.graph.sizes[parents], -1).transpose(*axes, -1)
+        numbers = " ".join(written_rows(table.ravel(), filled(len(rows), rows.shape[1]), " "))
         yield f'    <cpt id="{spelling.names[child]}" order="1">\n'
-        yield _definition(spelling, [parent - len(network) for parent in temporal], table) + "    </cpt>\n"
+        yield _definition(spelling, [parent - len(network) for parent in temporal], numbers) + "    </cpt>\n"
     yield "  </dynamic>\n"
 
 

@@ -8,9 +8,8 @@ from hornbeam._kernels.arrays import Floats
 from hornbeam.formats.draft import Draft, Table
 from hornbeam.formats.markup import Element, parse
 from hornbeam.formats.source import Source
-from hornbeam.formats.spelling import RESPELLING, Alphabet, Spelling, written_rows
+from hornbeam.formats.spelling import RESPELLING, Alphabet, Spelling, written_tables
 from hornbeam.model.network import Network
-from hornbeam.model.tables import factor_at
 
 _WEKA_QUOTES = re.compile(r"'\\'(.*)\\''|'(.*)'", re.DOTALL)
 
@@ -73,9 +72,8 @@ def write_model(network: Network, spelling: Spelling) -> Iterator[str]:
         yield '  <VARIABLE TYPE="nature">\n' + line("NAME", name)
         yield from (line("OUTCOME", state) for state in states)
         yield (line("PROPERTY", f"{RESPELLING} = {respelling}") if respelling else "") + "  </VARIABLE>\n"
-    for child, name in enumerate(spelling.names):
-        (*parents, _), rows = factor_at(network.graph, child)
-        yield "  <DEFINITION>\n" + line("FOR", name)
+    for (*parents, child), rows in written_tables(network.graph):
+        yield "  <DEFINITION>\n" + line("FOR", spelling.names[child])
         yield from (line("GIVEN", spelling.names[parent]) for parent in parents)
-        yield line("TABLE", " ".join(written_rows(rows))) + "  </DEFINITION>\n"
+        yield line("TABLE", " ".join(rows)) + "  </DEFINITION>\n"
     yield "</NETWORK>\n</BIF>\n"

@@ -1,13 +1,13 @@
 """Checks that conditional tables make a Bayesian network, and lays them out as a factor graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats, Ints, lengths, starts
+from hornbeam._kernels.arrays import Floats, lengths, starts
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import ModelError
 from hornbeam.model.limits import MAX_ENTRIES
@@ -59,7 +59,13 @@ def describe_row(variables: Variables, child: int, parents: Sequence[int], row: 
 
 
 def factor_scope(graph: FactorGraph, factor: int) -> list[int]:
-    return list(map(int, graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]))
+    scope: list[int] = graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]].tolist()
+    return scope
+
+
+def factor_scopes(graph: FactorGraph) -> Iterator[list[int]]:
+    scopes = graph.scopes.tolist()
+    return (scopes[first:last] for first, last in pairwise(graph.scope_start.tolist()))
 
 
 def factor_at(graph: FactorGraph, factor: int) -> tuple[list[int], Floats]:
@@ -79,13 +85,21 @@ def costs_of(entries: Floats) -> Floats:
 
 def factor_graph(variables: Variables, families: Sequence[Family]) -> FactorGraph:
     """Factor v is the table of variable v, with rows that miss 1 by rounding rescaled."""
-    refuse_cycles(variables, [family.parents for family in families])
     table_start = starts(np.array([len(family.table) for family in families], np.int64))
     entries = np.concatenate([family.table for family in families]) if families else np.zeros(0)
-    _rescale_rows(variables, families, entries, table_start)
     scope_start = starts(np.array([len(family.parents) + 1 for family in families], np.int64))
     scopes = np.fromiter(chain.from_iterable((*f.parents, child) for child, f in enumerate(families)), np.int64)
-    return FactorGraph(variables.sizes, scope_start, scopes, table_start, costs_of(entries))
+    return checked_conditionals(variables, FactorGraph(variables.sizes, scope_start, scopes, table_start, entries))
+
+
+def checked_conditionals(variables: Variables, graph: FactorGraph) -> FactorGraph:
+    """Checks a graph whose costs are still entries, then rescales those and turns them into costs, in place."""
+    children = np.arange(graph.factor_count).repeat(lengths(graph.scope_start))
+    if np.count_nonzero(graph.scopes >= children) > graph.factor_count:
+        refuse_cycles(variables, [scope[:-1] for scope in factor_scopes(graph)])
+    _rescale_rows(variables, graph)
+    costs_of(graph.costs)
+    return graph
 
 
 def refuse_cycles(variables: Variables, parents: Sequence[Sequence[int]]) -> None:
@@ -102,9 +116,10 @@ def cycle_error(names: Sequence[str]) -> ModelError:
     return ModelError(f"the arcs form a cycle: {' -> '.join(shown)}", names[0])
 
 
-def _rescale_rows(variables: Variables, families: Sequence[Family], entries: Floats, table_start: Ints) -> None:
+def _rescale_rows(variables: Variables, graph: FactorGraph) -> None:
+    entries, table_start = graph.costs, graph.table_start
     row_counts = lengths(table_start) // variables.sizes
-    widths = np.repeat(variables.sizes, row_counts)
+    widths = variables.sizes.repeat(row_counts)
     row_start = starts(widths)
     with np.errstate(invalid="ignore", over="ignore"):
         sums = np.add.reduceat(entries, row_start[:-1])
@@ -114,11 +129,11 @@ def _rescale_rows(variables: Variables, families: Sequence[Family], entries: Flo
     if wrong.any():
         row = int(wrong.argmax())
         child = int(np.searchsorted(table_start, row_start[row], "right")) - 1
-        where = describe_row(variables, child, families[child].parents, row - int(row_counts[:child].sum()))
+        where = describe_row(variables, child, factor_scope(graph, child)[:-1], row - int(row_counts[:child].sum()))
         least = entries[row_start[row] : row_start[row + 1]].min()
         if np.isnan(least):
             fault = "holds NaN"
         else:
             fault = f"holds the negative entry {least:g}" if least < 0 else f"sums to {sums[row]:.6g}, not 1"
         raise ModelError(f"{where} {fault}", variables.names[child])
-    entries /= np.repeat(sums, widths)
+    entries /= sums.repeat(widths)

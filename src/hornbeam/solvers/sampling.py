@@ -11,6 +11,7 @@ from hornbeam._kernels.chance import random_state
 from hornbeam._kernels.decode import draw_many
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam._kernels.jit import sized
+from hornbeam.model.tables import factor_scopes
 from hornbeam.solvers.chain import Chain
 from hornbeam.solvers.driver import Budget
 from hornbeam.solvers.elimination import WORK_PER_SUMMED_CELL, Elimination
@@ -29,9 +30,7 @@ _MOST_PASSES = 10  # over the variables, between samples
 
 def ancestral(graph: FactorGraph, samples: Ints, generator: np.random.Generator) -> Iterator[int]:
     """Factor v must be the table of variable v."""
-    parents = {
-        child: scope[:-1].tolist() for child, scope in enumerate(np.split(graph.scopes, graph.scope_start[1:])[:-1])
-    }
+    parents = {child: scope[:-1] for child, scope in enumerate(factor_scopes(graph))}
     for child in TopologicalSorter(parents).static_order():
         rows = np.zeros(len(samples), np.int64)
         for parent in parents[child]:
