@@ -15,6 +15,11 @@ from hornbeam.work import finish
 _WIDEST = 2**40
 
 
+def _parents(network: Network) -> dict[str, list[str]]:
+    names = list(network.names)
+    return {name: [names[parent] for parent in network.parents_of(child)] for child, name in enumerate(names)}
+
+
 def info(network: Network, findings: Findings = None, *, memory: int | str | None = None) -> Summary:
     """Describe a network, and how `explain` would go about it with these findings."""
     evidence = working_evidence(network, findings)
@@ -25,8 +30,8 @@ def info(network: Network, findings: Findings = None, *, memory: int | str | Non
     finish(reduction.simplify(ROW_LIMIT, Options(memory=memory).new_memory()))
     return Summary(
         name=network.name,
-        states={name: list(variables.states(variable)) for variable, name in enumerate(network.names)},
-        parents={name: list(network.parents(name)) for name in network.names} if network.directed else None,
+        states={name: list(labels) for name, labels in variables.labelled},
+        parents=_parents(network) if network.directed else None,
         factors=len(network) if network.directed else network.graph.factor_count,
         table_entries=len(network.working.graph.costs),
         width=int(lengths(elimination.message_axes).max(initial=0)),

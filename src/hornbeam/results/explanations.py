@@ -1,7 +1,7 @@
 """Explanations, and how good they are known to be."""
 
 import math
-from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -42,6 +42,9 @@ class Assignment(Mapping[str, str]):
 
     def keys(self) -> KeysView[str]:
         return self._by_name().keys()
+
+    def items(self) -> ItemsView[str, str]:
+        return self._by_name().items()
 
     def __len__(self) -> int:
         return len(self._states if self._shown is None else self._shown)
@@ -110,7 +113,7 @@ class ExplainResult(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """The command line's JSON."""
         explanations: list[dict[str, Any]] = [
-            {"assignment": dict(found.assignment), "log_probability": found.log_probability}
+            {"assignment": dict(found.assignment.items()), "log_probability": found.log_probability}
             for found in self.explanations
         ]
         for explanation, value in zip(explanations, self.probabilities or (), strict=False):
@@ -142,5 +145,5 @@ class ExplainResult(Tabular):
         others = [found.assignment for found in self.explanations[1:MOST_ROWS]]
         yield "variable", "#1" if others else "state", *(f"#{place + 2}" for place in range(len(others))), ""
         for name, state in self.assignment.items():
-            differences = ("." if other[name] == state else other[name] for other in others)
+            differences = ["." if other[name] == state else other[name] for other in others] if others else ()
             yield name, state, *differences, "(given)" if name in self.given else ""

@@ -12,6 +12,8 @@ from hornbeam.model.variables import Variables
 from hornbeam.results.explanations import Assignment
 from hornbeam.results.tabular import Tabular
 
+_SAMPLES_AT_ONCE = 256
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Samples(Tabular):
@@ -39,12 +41,21 @@ class Samples(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """The command line's JSON."""
-        return {"status": self.status, "samples": list(map(dict, self)), "method": self.method, "seconds": self.seconds}
+        names = list(self._variables.names)
+        samples = [dict(zip(names, labels, strict=True)) for labels in self._labels()]
+        return {"status": self.status, "samples": samples, "method": self.method, "seconds": self.seconds}
+
+    def _labels(self) -> Iterator[list[str]]:
+        """Of each sample's states."""
+        every = np.array([label for _, labels in self._variables.labelled for label in labels], object)
+        for first in range(0, len(self), _SAMPLES_AT_ONCE):
+            yield from every[
+                self.positions[first : first + _SAMPLES_AT_ONCE] + self._variables.state_start[:-1]
+            ].tolist()
 
     def headline(self) -> str:
         return f"{self.status}: {len(self):,} samples by {self.method} in {self.seconds:.3f} s"
 
     def rows(self) -> Iterator[Sequence[str]]:
         yield self._variables.names
-        for assignment in self:
-            yield list(assignment.values())
+        yield from self._labels()

@@ -1,7 +1,7 @@
 """What a network is made of, and how hard it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from hornbeam.results.tabular import Tabular
@@ -20,7 +20,7 @@ class Summary(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """The command line's JSON."""
-        return {"variables": len(self.states), "arcs": self.arcs, **asdict(self)}
+        return {"variables": len(self.states), "arcs": self.arcs, **vars(self)}
 
     @property
     def arcs(self) -> int | None:

@@ -1,8 +1,8 @@
 """How results print."""
 
-import html
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 
 MOST_ROWS = 40  # at a prompt or in a notebook; `str` gives them all
 
@@ -22,10 +22,10 @@ class Tabular:
         return rows if len(rows) <= MOST_ROWS + 1 else [*rows[:-1], ["..."] * len(rows[0])]
 
     def _text(self, rows: list[Sequence[str]]) -> str:
-        rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        return "\n".join([*lines, "", self.headline()])
+        if not "".join(chain.from_iterable(rows)).isprintable():
+            rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+        layout = "  ".join(f"%-{max(map(len, map(itemgetter(at), rows)))}s" for at in range(len(rows[0])))
+        return "\n".join([*((layout % tuple(row)).rstrip() for row in rows), "", self.headline()])
 
     def __str__(self) -> str:
         return self._text(list(self.rows()))
@@ -34,6 +34,8 @@ class Tabular:
         return self._text(self._some_rows())
 
     def _repr_html_(self) -> str:
+        import html  # which no command needs
+
         rows = (
             "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row for tag in ["td" if place else "th"])
             for place, row in enumerate(self._some_rows())
