@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import hornbeam as hb
-from hornbeam.formats.sheets import delimited, workbook
+from hornbeam.formats.sheets import delimited, workbook_writer
 from hornbeam.queries import cases
 
 GREENHOUSE = hb.load("greenhouse")
@@ -135,7 +135,7 @@ def test_two_worksheets_of_cases_need_a_choice(tmp_path):
 
 
 def test_a_failure_leaves_the_old_output(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 3)
+    monkeypatch.setattr(workbook_writer, "MAX_ROWS", 3)
     source, out = write("cases.csv", CLEAN), write("out.xlsx", "old")
     with pytest.raises(hb.InputError, match="at most 3 rows"):
         explained(source, out=out)

@@ -3,54 +3,98 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hornbeam import recurrent
-from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
-from hornbeam.formats import load, save
-from hornbeam.formats.evidence import load_evidence
-from hornbeam.formats.interop import from_pgmpy, from_pyagrum, to_networkx, to_pgmpy, to_pyagrum
-from hornbeam.model.dynamic import DynamicNetwork, previous
-from hornbeam.model.gates import Deterministic, NoisyMax, NoisyOr
 from hornbeam.model.network import Network
-from hornbeam.model.node import Node
-from hornbeam.model.plates import expand_plates
-from hornbeam.queries.beliefs import beliefs
-from hornbeam.queries.cases import beliefs_cases, explain_cases
-from hornbeam.queries.explain import explain
-from hornbeam.queries.filtering import filter_beliefs
-from hornbeam.queries.fit import fit
-from hornbeam.queries.independence import d_separated, markov_blanket
-from hornbeam.queries.info import info
-from hornbeam.queries.sample import sample
-from hornbeam.queries.suggest import suggest
-from hornbeam.report.page import draw_network
-from hornbeam.report.query import report
-from hornbeam.report.result import Report
-from hornbeam.results.beliefs import BeliefsResult
-from hornbeam.results.cases import CasesProgress, CasesResult
-from hornbeam.results.explanations import ExplainResult, Explanation, Progress
-from hornbeam.results.fit import FitProgress, FitResult
-from hornbeam.results.samples import Samples
-from hornbeam.results.suggestions import Suggestion, SuggestResult
-from hornbeam.results.summary import Summary
-from hornbeam.warming import warm
 
-Network._repr_html_ = draw_network  # set here, since the model imports nothing from above
+# Each name is imported on first use, so that a process pays for what it needs alone.
+_PACKAGES = ("functions", "neural", "recurrent")
+_NAMES_BY_MODULE = {
+    "errors": "HornbeamError ImpossibleEvidenceError InputError ModelError NoAnswerError",
+    "formats": "load save",
+    "formats.evidence": "load_evidence",
+    "formats.interop": "from_pgmpy from_pyagrum to_networkx to_pgmpy to_pyagrum",
+    "functions": "propagate",
+    "model.dynamic": "DynamicNetwork previous",
+    "model.gates": "Deterministic NoisyMax NoisyOr",
+    "model.node": "Node",
+    "model.plates": "expand_plates",
+    "queries.beliefs": "beliefs",
+    "queries.cases": "beliefs_cases explain_cases",
+    "queries.explain": "explain",
+    "queries.filtering": "filter_beliefs",
+    "queries.fit": "fit",
+    "queries.independence": "d_separated markov_blanket",
+    "queries.info": "info",
+    "queries.sample": "sample",
+    "queries.sequences": "filter_steps viterbi",
+    "queries.suggest": "suggest",
+    "report.query": "report",
+    "report.result": "Report",
+    "results.beliefs": "BeliefsResult",
+    "results.cases": "CasesProgress CasesResult",
+    "results.explanations": "ExplainResult Explanation Progress",
+    "results.fit": "FitProgress FitResult",
+    "results.samples": "Samples",
+    "results.suggestions": "Suggestion SuggestResult",
+    "results.summary": "Summary",
+    "warming": "warm",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from hornbeam import functions
+    from hornbeam import functions, recurrent
     from hornbeam import neural as neural
+    from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
+    from hornbeam.formats import load, save
+    from hornbeam.formats.evidence import load_evidence
+    from hornbeam.formats.interop import from_pgmpy, from_pyagrum, to_networkx, to_pgmpy, to_pyagrum
     from hornbeam.functions import propagate
+    from hornbeam.model.dynamic import DynamicNetwork, previous
+    from hornbeam.model.gates import Deterministic, NoisyMax, NoisyOr
+    from hornbeam.model.node import Node
+    from hornbeam.model.plates import expand_plates
+    from hornbeam.queries.beliefs import beliefs
+    from hornbeam.queries.cases import beliefs_cases, explain_cases
+    from hornbeam.queries.explain import explain
+    from hornbeam.queries.filtering import filter_beliefs
+    from hornbeam.queries.fit import fit
+    from hornbeam.queries.independence import d_separated, markov_blanket
+    from hornbeam.queries.info import info
+    from hornbeam.queries.sample import sample
+    from hornbeam.queries.sequences import filter_steps, viterbi
+    from hornbeam.queries.suggest import suggest
+    from hornbeam.report.query import report
+    from hornbeam.report.result import Report
+    from hornbeam.results.beliefs import BeliefsResult
+    from hornbeam.results.cases import CasesProgress, CasesResult
+    from hornbeam.results.explanations import ExplainResult, Explanation, Progress
+    from hornbeam.results.fit import FitProgress, FitResult
+    from hornbeam.results.samples import Samples
+    from hornbeam.results.suggestions import Suggestion, SuggestResult
+    from hornbeam.results.summary import Summary
+    from hornbeam.warming import warm
 else:
+    # The first import of this package binds its name here, where it would hide the function.
+    import_module("hornbeam.report")
+    del globals()["report"]
 
     def __getattr__(name: str) -> Any:
-        """These are imported on first use. `neural` needs an extra, so `__all__` leaves it out."""
-        if name == "neural":
-            return import_module("hornbeam.neural")
-        if name not in ("functions", "propagate"):
+        if name in _PACKAGES:
+            return import_module(f"{__name__}.{name}")
+        if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        functions = import_module("hornbeam.functions")
-        return functions if name == "functions" else functions.propagate
+        return globals().setdefault(name, getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name))
 
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+def _draw(network: Network) -> str:
+    from hornbeam.report.page import draw_network
+
+    return draw_network(network)
+
+
+Network._repr_html_ = _draw  # set here, since the model imports nothing from above
 
 __all__ = [
     "BeliefsResult",
@@ -84,6 +128,7 @@ __all__ = [
     "explain",
     "explain_cases",
     "filter_beliefs",
+    "filter_steps",
     "fit",
     "from_pgmpy",
     "from_pyagrum",
@@ -102,5 +147,6 @@ __all__ = [
     "to_networkx",
     "to_pgmpy",
     "to_pyagrum",
+    "viterbi",
     "warm",
 ]

@@ -10,10 +10,13 @@ from hornbeam._kernels import jit
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.examples import adder, greenhouse, thicket
 from hornbeam.formats import load
+from hornbeam.model.dynamic import DynamicNetwork
+from hornbeam.model.node import Node
 from hornbeam.queries.beliefs import beliefs
 from hornbeam.queries.cases import beliefs_cases, explain_cases
 from hornbeam.queries.explain import explain
 from hornbeam.queries.sample import sample
+from hornbeam.queries.sequences import filter_steps, viterbi
 from hornbeam.recurrent.warming import warm_recurrent
 from hornbeam.solvers.board import Board
 from hornbeam.solvers.memory import Memory
@@ -23,6 +26,7 @@ from hornbeam.work import finish
 
 _MODEL_FILES = {
     "model.uai": "MARKOV 1 2 1 1 0 2 0.5 0.5",
+    "plain.bif": "network N {} variable A { type discrete [1] { a }; } probability (A) { table 1; }",
     "model.bif": """
         variable A { type discrete [2] { a, b }; } probability (A) { table 0.5, 0.5; }
         variable B { type discrete [1] { c }; } probability (B | A) { (a) 1; (b) 1; }""",
@@ -54,4 +58,7 @@ def warm() -> None:
         beliefs(gates)
     for query in (explain_cases, beliefs_cases):
         query(greenhouse(), {"Leaves": ["wilting"]})
+    coin = Node("Coin", ["a", "b"], [0.5, 0.5])
+    for sequence in (filter_steps, viterbi):
+        sequence(DynamicNetwork([coin], []), {"Coin": ["a", "b"]})
     warm_recurrent()

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -35,6 +35,12 @@ def describe(progress: CasesProgress) -> tuple[str, float | None]:
     return f"{progress.rows:,} cases", progress.share
 
 
+def destination(source: str, out: str | None) -> str | BinaryIO:
+    if out is not None and Path(out).exists() and Path(source).exists() and Path(out).samefile(source):
+        raise InputError(f"{out}: the answers would replace the cases, and which cells were empty would be lost")
+    return sys.stdout.buffer if out is None else out
+
+
 def answer_sheet(
     query: Callable[..., CasesResult], network: Network, findings: list[Any], settings: dict[str, Any]
 ) -> bool:
@@ -47,11 +53,9 @@ def answer_sheet(
         return False
     if context.meta.get(WANTS_JSON) or settings.pop("joint", None):
         raise InputError("--cases writes a table, so it takes no --json or --joint")
-    if out is not None and Path(out).exists() and Path(source).exists() and Path(out).samefile(source):
-        raise InputError(f"{out}: the answers would replace the cases, and which cells were empty would be lost")
+    settings |= {"out": destination(source, out), "sheet": sheet}
     limit_table_threads(settings["threads"])
     with progress_bar(out is not None or not sys.stdout.isatty()) as update:
-        settings |= {"out": sys.stdout.buffer if out is None else out, "sheet": sheet}
         result = query(network, source, findings, on_progress=lambda done: update(*describe(done)), **settings)
     for message in (*result.remarks, *result.faults):
         note(message)

@@ -18,7 +18,7 @@ _STEPS = "hornbeam.steps"
 _FAULTS = "hornbeam.faults"
 
 
-def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -56,7 +56,7 @@ faults_option = click.option(
     help="Let each gate of a circuit flip its output with this probability; see NAME.fault.",
 )
 
-model_and_findings = _all_of(
+model_and_findings = all_of(
     click.argument("model"),
     steps_option,
     faults_option,
@@ -81,7 +81,7 @@ gap_option = click.option(
     "--gap", type=float, default=0.0, metavar="G", help="Stop once nothing can be more than G higher in ln P."
 )
 
-limits = _all_of(
+limits = all_of(
     click.option("--time", "time_limit", type=float, metavar="SECONDS", help="Stop after this long.  [default: 10]"),
     click.option(
         "--work", type=float, metavar="N", help="Stop after N units of work (1e9 is about a second). Repeats exactly."

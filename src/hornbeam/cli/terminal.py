@@ -32,7 +32,7 @@ def _wants_json() -> bool:
 
 
 def show(result: Printable) -> None:
-    click.echo(json.dumps(result.to_dict(), allow_nan=False) if _wants_json() else str(result))
+    click.echo(json.dumps(result.to_dict(), allow_nan=False, check_circular=False) if _wants_json() else str(result))
 
 
 @contextmanager
@@ -62,14 +62,14 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
 
 
 @contextmanager
-def elapsed_line() -> Iterator[None]:
+def elapsed_line(*, wanted: bool = True) -> Iterator[None]:
     """A progress line for queries that have no value to show before they are done."""
     done = threading.Event()
 
     def tick() -> None:
         with progress_line() as update:
             started = jit.clock()
-            while update and not done.wait(0.25):
+            while wanted and update and not done.wait(0.25):
                 update(Progress(jit.clock() - started, -math.inf, math.inf))
 
     ticker = threading.Thread(target=tick)

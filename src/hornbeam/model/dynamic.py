@@ -9,7 +9,7 @@ from typing import overload
 
 import numpy as np
 
-from hornbeam._kernels.arrays import lengths, ranges, starts
+from hornbeam._kernels.arrays import Ints, lengths, ranges, starts
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError, ModelError
 from hornbeam.model.chains import GateChain
@@ -18,7 +18,7 @@ from hornbeam.model.limits import MAX_ENTRIES, MAX_UNROLLED_VARIABLES
 from hornbeam.model.network import Network
 from hornbeam.model.node import BaseNode
 from hornbeam.model.tables import Family, factor_at, factor_graph, factor_scope
-from hornbeam.model.variables import Variables, nearest
+from hornbeam.model.variables import Variables, nearest, numeral
 
 _STEPPED = re.compile(r"(.*)@(0|[1-9][0-9]{0,17})", re.DOTALL)
 
@@ -128,9 +128,7 @@ class DynamicNetwork(Network):
         )
         if steps > most:
             raise InputError(f"{steps:,} steps are past the limit of {most:,} for this network; filtering has none")
-        # Where each of the template's variables stands in each step.
-        places = np.tile(np.arange(len(self)), (more + 1, 1))
-        places[1:, repeated] = len(self) + np.arange(more * width).reshape(more, width)
+        places = self.places(more + 1)
         first_scopes = first.scopes.copy()
         at_end = np.repeat(np.isin(np.arange(len(self)), self.terminal), lengths(first.scope_start))
         first_scopes[at_end] = places[-1, first_scopes[at_end]]
@@ -139,7 +137,7 @@ class DynamicNetwork(Network):
         costs[: len(first.costs)] = first.costs
         step_costs = later.costs[ranges(later.table_start[repeated], table_sizes)]
         costs[len(first.costs) :].reshape(more, len(step_costs))[:] = step_costs
-        variables = _UnrolledVariables(self, more + 1)
+        variables = UnrolledVariables(self, more + 1)
         graph = FactorGraph(
             sizes=variables.sizes,
             scope_start=starts(np.concatenate([lengths(first.scope_start), np.tile(arities, more)])),
@@ -148,6 +146,12 @@ class DynamicNetwork(Network):
             costs=costs,
         )
         return Network.from_graph(self.name, variables, graph, directed=True)
+
+    def places(self, steps: int) -> Ints:
+        """Where each variable stands in the unrolled network, by step."""
+        places, width = np.tile(np.arange(len(self)), (steps, 1)), len(self.repeated)
+        places[1:, self.repeated] = len(self) + np.arange((steps - 1) * width).reshape(steps - 1, width)
+        return places
 
     def __repr__(self) -> str:
         return f"<DynamicNetwork {self.name!r}: {len(self.repeated):,} variables a step, {len(self.static):,} static>"
@@ -159,17 +163,18 @@ class _UnrolledNames(Sequence[str]):
     def __init__(self, template: DynamicNetwork, steps: int) -> None:
         self.plain, self.repeated, self.steps = template.names, template.repeated, steps
         self.rank = {variable: rank for rank, variable in enumerate(self.repeated)}
-        self.places = range(len(self.plain) + (steps - 1) * len(self.repeated))
+        self.first, self.width = len(self.plain), len(self.repeated)
+        self.places = range(self.first + (steps - 1) * self.width)
 
     def origin(self, place: int) -> tuple[int, int]:
         """The template's variable, and the step."""
-        if place < len(self.plain):
+        if place < self.first:
             return place, 0
-        step, rank = divmod(place - len(self.plain), len(self.repeated))
+        step, rank = divmod(place - self.first, self.width)
         return self.repeated[rank], step + 1
 
     def place(self, variable: int, step: int) -> int:
-        return len(self.plain) + (step - 1) * len(self.repeated) + self.rank[variable] if step else variable
+        return self.first + (step - 1) * self.width + self.rank[variable] if step else variable
 
     def _name(self, place: int) -> str:
         variable, step = self.origin(place)
@@ -191,9 +196,10 @@ class _UnrolledNames(Sequence[str]):
         yield from (stem + step for step in map(str, range(1, self.steps)) for stem in stems)
 
 
-class _UnrolledVariables(Variables):
+class UnrolledVariables(Variables):
     def __init__(self, template: DynamicNetwork, steps: int) -> None:
-        self._template = template.variables
+        self.network, self.steps, self._template = template, steps, template.variables
+        self._stepped = {template.names[variable]: variable for variable in template.repeated}
         self.names = self._layout = _UnrolledNames(template, steps)
         sizes = template.variables.sizes
         self.sizes = np.concatenate([sizes, np.tile(sizes[template.repeated], steps - 1)])
@@ -211,10 +217,9 @@ class _UnrolledVariables(Variables):
         return self._template.exact_state(self._layout.origin(variable)[0], label)
 
     def exact_variable(self, name: str) -> int | None:
-        if stepped := _STEPPED.fullmatch(name):
-            variable, step = self._template.exact_variable(stepped[1]), int(stepped[2])
-            if variable is not None and variable in self._layout.rank and step < self._layout.steps:
-                return self._layout.place(variable, step)
+        stem, _, suffix = name.rpartition("@")
+        if stem in self._stepped and (step := numeral(suffix, self.steps)) is not None:
+            return self._layout.place(self._stepped[stem], step)
         variable = self._template.exact_variable(name)
         return None if variable in self._layout.rank else variable
 

@@ -86,8 +86,10 @@ class Evidence:
         return evidence
 
     def _add(self, variable: int, value: object) -> None:
-        if isinstance(value, str):
-            self._observe(variable, self.variables.find_state(variable, value))
+        if isinstance(value, (str, int)):
+            self._observe(
+                variable, self.variables.find_state(variable, value if isinstance(value, str) else str(value))
+            )
         elif isinstance(value, Mapping):
             self._weigh(variable, value.items())
         elif isinstance(value, list | tuple | set | frozenset):

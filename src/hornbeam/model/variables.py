@@ -36,7 +36,7 @@ class Numerals(Sequence[str]):
         return map(str, self._numbers)
 
 
-def _numeral(label: str, count: int) -> int | None:
+def numeral(label: str, count: int) -> int | None:
     try:
         number = int(label)
     except ValueError:
@@ -164,7 +164,7 @@ class NumberedVariables(Variables):
         return super().assignment(states, shown) if shown else dict(zip(self.names, map(str, states), strict=True))
 
     def exact_variable(self, name: str) -> int | None:
-        return _numeral(name, len(self.sizes))
+        return numeral(name, len(self.sizes))
 
     def exact_state(self, variable: int, label: str) -> int | None:
-        return _numeral(label, self.sizes.item(variable))
+        return numeral(label, self.sizes.item(variable))

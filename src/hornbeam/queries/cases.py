@@ -116,20 +116,15 @@ class _Run:
         self._counts, self._faults, self._share = Counter[str](), list[str](), 0.0
 
     def answer(self, cases: Any, worksheet: str | None, out: Out) -> CasesResult:
-        from hornbeam.formats.sheets import frames, open_sheet, write_sheet
+        from hornbeam.formats.sheets import deliver, open_sheet
 
-        answerer, frame = self._answerer, None
+        answerer = self._answerer
         rows = page_rows(answerer.top * (answerer.width + len(answerer.network.working)))
         with (
             open_sheet(cases, answerer.network.variables, rows, worksheet) as sheet,
             closing(self._solved(sheet)) as solved,
         ):
-            if out is None:
-                frame = frames.gather(self._pages(sheet, solved), cases)
-            else:
-                write_sheet(self._pages(sheet, solved), out)
-        if others := sheet.other_columns():
-            sheet.remarks.append(f"columns that name no variable are kept as they are: {others}")
+            frame = deliver(sheet, self._pages(sheet, solved), cases, out)
         seconds = clock() - self._started
         return CasesResult(frame, dict(+self._counts), tuple(self._faults), tuple(sheet.remarks), seconds)
 

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags
+from hornbeam._kernels.arrays import Flags, Ints, filled
 from hornbeam._kernels.graph import FactorGraph
+from hornbeam._kernels.small import UNOBSERVED
+from hornbeam._kernels.trellis import Seen
 from hornbeam.errors import InputError
+from hornbeam.model.dynamic import UnrolledVariables
 from hornbeam.model.findings import Evidence
 from hornbeam.model.network import Network
 from hornbeam.recurrent.solver import RECURRENT_METHODS, RecurrentSolver
@@ -20,6 +23,7 @@ from hornbeam.solvers.options import Options
 from hornbeam.solvers.ranking import Ranker
 from hornbeam.solvers.small import solve_small
 from hornbeam.solvers.solver import Solver
+from hornbeam.solvers.trellis import Viterbi, trellises_of
 
 if TYPE_CHECKING:
     from hornbeam.cluster.workers import Workers
@@ -62,6 +66,24 @@ class Request(NamedTuple):
         )
 
 
+def _along_steps(evidence: Evidence, options: Options) -> Solver | None:
+    """For an unrolled network with narrow steps."""
+    variables = evidence.variables
+    if not isinstance(variables, UnrolledVariables) or evidence.weighted:
+        return None
+    trellises = trellises_of(variables.network)
+    if not trellises or not options.new_memory().reserve(trellises.path_bytes(variables.steps)):
+        return None
+    states, places = filled(len(variables), UNOBSERVED), variables.network.places(variables.steps)
+    states[list(evidence.observed)] = list(evidence.observed.values())
+
+    def flatten(path: Seen) -> Ints:
+        states[places] = path
+        return states
+
+    return Viterbi(trellises, states[places].astype(np.int32, order="C"), flatten)
+
+
 def solver_for(
     network: Network, evidence: Evidence, graph: FactorGraph, named: list[int] | None, request: Request
 ) -> tuple[Solver, bool]:
@@ -74,6 +96,8 @@ def solver_for(
         may_be_small = request.top == 1 and request.options.memory is None and method in ("auto", "elimination")
         if may_be_small and (solved := solve_small(graph, evidence.observed)):
             return solved, False
+        if may_be_small and (viterbi := _along_steps(evidence, request.options)):
+            return viterbi, True
         return request.ranked(graph, evidence.allowed_states(), request.options), True
     allowed, over = (
         evidence.allowed_states(),

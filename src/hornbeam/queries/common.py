@@ -11,7 +11,6 @@ from hornbeam.model.findings import Evidence, Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.model.variables import listed, nearest
 from hornbeam.solvers.driver import Budget
-from hornbeam.solvers.feasibility import minimal_conflict
 from hornbeam.solvers.options import Options
 
 if TYPE_CHECKING:
@@ -60,6 +59,8 @@ def working_evidence(network: Network, findings: Findings) -> Evidence:
 
 def impossible(network: Network, evidence: Evidence, options: Options, budget: Budget) -> ImpossibleEvidenceError:
     """The error for evidence that is proved impossible, with the findings to blame."""
+    from hornbeam.solvers.feasibility import minimal_conflict  # which brings the whole search with it
+
     allowed = Evidence(network.working.variables, evidence.observed, evidence.weighted).allowed_states()
     variables, minimal = minimal_conflict(network.working.graph, allowed, options, budget)
     names = sorted(network.names[variable] for variable in variables)

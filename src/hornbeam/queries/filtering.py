@@ -6,23 +6,29 @@ one more table, and hands on its own.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 
+from hornbeam._kernels import trellis as kernels
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam._kernels.graph import FactorGraph
-from hornbeam._kernels.jit import clock
+from hornbeam._kernels.jit import clock, sized
+from hornbeam._kernels.small import UNOBSERVED
+from hornbeam._kernels.trellis import Seen
 from hornbeam.errors import ImpossibleEvidenceError, InputError, NoAnswerError
 from hornbeam.model.dynamic import DynamicNetwork
 from hornbeam.model.factors import with_factors
 from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.limits import MAX_ENTRIES
 from hornbeam.model.tables import factor_scope
+from hornbeam.model.variables import Variables
 from hornbeam.results.beliefs import BeliefsResult
 from hornbeam.solvers.elimination import Elimination
 from hornbeam.solvers.junction_tree import JunctionTree
 from hornbeam.solvers.memory import Memory
 from hornbeam.solvers.options import Options
+from hornbeam.solvers.trellis import Trellises, trellises_of
 from hornbeam.structure.ordering import exact_order
 from hornbeam.work import finish
 
@@ -37,49 +43,104 @@ def filter_beliefs(
     Raises `ImpossibleEvidenceError` at a step that cannot follow those before it, and `NoAnswerError` if one step does
     not fit in `memory`.
     """
-    if not isinstance(network, DynamicNetwork):
-        raise InputError(f"filtering needs a DynamicNetwork that is not unrolled, not {type(network).__name__}")
+    running = Filter(network, memory)
     if isinstance(steps, str | Mapping) or not isinstance(steps, Iterable):
         raise InputError("filtering takes a list with the findings of each step, such as [{'Alarm': 'on'}, None]")
-    room, sizes = Options(memory=memory).new_memory(), network.graph.sizes
-    carried = [variable for variable in network.carried if sizes[variable] > 1]
-    if (joint := math.prod(sizes[carried].tolist())) > MAX_ENTRIES:
-        raise NoAnswerError(f"one step hands on {len(carried):,} variables, too many to filter exactly")
-    room.require(64 * joint)
-    static = set(network.static)
-    past = [variable if variable in static else len(network) + variable for variable in carried]
-    first = _Step(network.graph, len(network), [], carried, room)
-    return _filter(network, steps, first, _Step(network.later.graph, len(network), past, carried, room))
+    return _by_name(network.variables, running, steps)
 
 
-def _filter(
-    network: DynamicNetwork, steps: Iterable[Findings], first: "_Step", later: "_Step"
-) -> Iterator[BeliefsResult]:
-    variables, past, log_evidence = network.variables, np.zeros(1), 0.0
-    lasting, state_start = sorted({*network.repeated, *network.carried}), variables.state_start.tolist()
-    at_first, afterwards = set(range(len(network))).difference(network.terminal), set(lasting)
-    for number, findings in enumerate(steps):
+def check_dynamic(network: object, task: str) -> None:
+    if not isinstance(network, DynamicNetwork):
+        raise InputError(f"{task} needs a DynamicNetwork that is not unrolled, not {type(network).__name__}")
+
+
+def _by_name(variables: Variables, running: "Filter", steps: Iterable[Findings]) -> Iterator[BeliefsResult]:
+    first = variables.state_start.tolist()
+    shown = [(*variables.labelled[v], slice(first[v], first[v + 1])) for v in running.lasting]
+    for findings in steps:
         started = clock()
         try:
             evidence = Evidence.of(variables, findings)
         except InputError as error:
-            raise InputError(f"step {number}: {error}") from None
-        for variable in set(evidence.given) - (afterwards if number else at_first):
-            reason = "belongs to the first step" if variable in at_first else "depends on the last step, so unroll"
-            raise InputError(f"step {number}: there can be no finding on {variables.names[variable]!r}: it {reason}")
-        step = later if number else first
-        step.load(_costs_by_state(evidence), past)
+            raise InputError(f"step {running.steps}: {error}") from None
+        marginals = running.step(evidence).tolist()
+        beliefs = {name: dict(zip(labels, marginals[part], strict=True)) for name, labels, part in shown}
+        yield BeliefsResult("exact", beliefs, running.log_evidence, "filtering", clock() - started, (), None)
+
+
+class Filter:
+    """Plain findings on narrow steps go through a trellis, and all others through elimination."""
+
+    def __init__(self, network: DynamicNetwork, memory: int | str | None) -> None:
+        check_dynamic(network, "filtering")
+        self._network, self._room, sizes = network, Options(memory=memory).new_memory(), network.graph.sizes
+        self._carried = [variable for variable in network.carried if sizes[variable] > 1]
+        if (joint := math.prod(sizes[self._carried].tolist())) > MAX_ENTRIES:
+            raise NoAnswerError(f"one step hands on {len(self._carried):,} variables, too many to filter exactly")
+        self._room.require(64 * joint)
+        self._past, self._trellises = np.zeros(joint), trellises_of(network)
+        if self._trellises:
+            self._scratch = np.empty((3, len(self._trellises.later.handed_on)))
+        else:
+            _ = self._eliminations  # so that a step which is too wide is refused at once
+        self.lasting = sorted({*network.repeated, *network.carried})
+        self.steps, self.log_evidence = 0, 0.0
+
+    @cached_property
+    def _eliminations(self) -> tuple["_Step", "_Step"]:
+        network, carried, static = self._network, self._carried, set(self._network.static)
+        past = [variable if variable in static else len(network) + variable for variable in carried]
+        first = _Step(network.graph, len(network), [], carried, self._room)
+        return first, _Step(network.later.graph, len(network), past, carried, self._room)
+
+    @staticmethod
+    def impossible(step: int) -> str:
+        return f"step {step}: the findings are impossible after those before them"
+
+    def step(self, evidence: Evidence) -> Floats:
+        """The beliefs of one more step: an item for each state of each variable."""
+        if self._trellises is None or evidence.weighted:
+            return self._eliminate(evidence)
+        seen = np.array([[evidence.observed.get(v, UNOBSERVED) for v in range(len(self._network))]], np.int32)
+        beliefs = np.zeros((1, self._network.variables.state_start[-1]))
+        self._run_trellis(self._trellises, seen, beliefs, np.empty(1))
+        return beliefs.ravel()
+
+    def advance(self, seen: Seen) -> tuple[Floats, Floats]:
+        """For each of these steps, its beliefs and ln P of all findings so far."""
+        variables, before = self._network.variables, self.log_evidence
+        beliefs, logs = np.zeros((len(seen), variables.state_start[-1])), np.empty(len(seen))
+        if self._trellises is None:
+            for row, states in enumerate(seen.tolist()):
+                observed = {variable: state for variable, state in enumerate(states) if state != UNOBSERVED}
+                beliefs[row], logs[row] = self._eliminate(Evidence(variables, observed)), self.log_evidence
+            return beliefs, logs
+        for part in (slice(1), slice(1, None)):  # the first step has a trellis of its own
+            self._run_trellis(self._trellises, seen[part], beliefs[part], logs[part])
+        return beliefs, before + logs.cumsum()
+
+    def _run_trellis(self, trellises: Trellises, seen: Seen, beliefs: Floats, logs: Floats) -> None:
+        run, trellis = sized(kernels.filter_steps, 2 * len(seen) * trellises.cells), trellises[self.steps > 0]
+        possible = run(trellis, seen, self._past, self._scratch, beliefs, logs)
+        self.steps += possible
+        if possible < len(seen):
+            raise ImpossibleEvidenceError(self.impossible(self.steps))
+        self.log_evidence += logs.item() if len(logs) == 1 else float(logs.sum())
+
+    def _eliminate(self, evidence: Evidence) -> Floats:
+        network, number = self._network, self.steps
+        for variable in set(evidence.given).difference(self.lasting):
+            at_end = variable in network.terminal
+            if number or at_end:
+                reason = "depends on the last step, so unroll" if at_end else "belongs to the first step"
+                raise InputError(f"step {number}: there can be no finding on {network.names[variable]!r}: it {reason}")
+        step = self._eliminations[number > 0]
+        step.load(_costs_by_state(evidence), self._past if number else np.zeros(1))
         log_total, marginals = step.marginals()
         if log_total == -math.inf:
-            raise ImpossibleEvidenceError(f"step {number}: the findings are impossible after those before them")
-        past, log_evidence = step.joint() + log_total, log_evidence + log_total
-        beliefs = {
-            variables.names[v]: dict(
-                zip(variables.states(v), marginals[state_start[v] : state_start[v + 1]], strict=True)
-            )
-            for v in lasting
-        }
-        yield BeliefsResult("exact", beliefs, log_evidence, "filtering", clock() - started, (), None)
+            raise ImpossibleEvidenceError(self.impossible(number))
+        self._past, self.steps, self.log_evidence = step.joint() + log_total, number + 1, self.log_evidence + log_total
+        return marginals[: network.variables.state_start[-1]]
 
 
 def _costs_by_state(evidence: Evidence) -> Floats:
@@ -111,12 +172,12 @@ class _Step:
     def load(self, findings: Floats, past: Floats) -> None:
         self.graph.costs[self.given :] = np.concatenate([findings, past + self.log_uniform])
 
-    def marginals(self) -> tuple[float, list[float]]:
+    def marginals(self) -> tuple[float, Floats]:
         """ln P(these findings | earlier ones), and an item for each state of each variable."""
         tree, marginals = JunctionTree(self.graph, self.order), np.empty(self.graph.sizes.sum())
         log_total = finish(tree.propagate(np.zeros(self.graph.variable_count, np.int64)))
         marginals[tree.step_states] = tree.marginals
-        return log_total, marginals.tolist()
+        return log_total, marginals
 
     def joint(self) -> Floats:
         """The costs of the carried variables together with these findings."""

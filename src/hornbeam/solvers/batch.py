@@ -53,7 +53,8 @@ class _Batch:
         self._room = len(graph.costs) + int(entries)
         self._threads = max(min(options.thread_count(), int(cap // max(self._room, 1))), 1)
         self._order, self._row_limit = order.variables, math.inf if needed <= entries else float(entries)
-        self._steps = 10 * entries + 100 * graph.variable_count + 10 * len(graph.scopes)
+        joint = 2 ** min(float(np.log2(graph.sizes).sum()), 60)  # no order's tables add up to more
+        self._steps = 10 * min(entries, joint) + 100 * graph.variable_count + 10 * len(graph.scopes)
         self._state_count = int(graph.sizes.sum())
 
     def _new_planner(self) -> Planner:

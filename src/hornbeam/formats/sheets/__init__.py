@@ -19,8 +19,10 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 @contextmanager
-def open_sheet(cases: object, variables: Variables, rows: int, worksheet: str | None) -> Iterator[Sheet]:
-    """A file or a data frame, in pages of at most so many rows."""
+def open_sheet(
+    cases: object, variables: Variables, rows: int, worksheet: str | None, *, keep_blank: bool = False
+) -> Iterator[Sheet]:
+    """A file or a data frame, in pages of at most so many rows. Blank rows may be kept, except at the end."""
     path = Path(cases) if isinstance(cases, str | PathLike) else None
     if worksheet is not None and not (path and path.suffix.lower() in _WORKBOOKS):
         raise InputError("only an xlsx workbook has worksheets to choose from")
@@ -29,15 +31,27 @@ def open_sheet(cases: object, variables: Variables, rows: int, worksheet: str | 
     elif path.suffix.lower() in _WORKBOOKS:
         from hornbeam.formats.sheets import workbook
 
-        pages = workbook.read(path, variables, rows, worksheet)
+        pages = workbook.read(path, variables, rows, worksheet, keep_blank)
     elif path.suffix.lower() in _PARQUET:
         pages = parquet.read(path, rows)
     elif path.suffix.lower() in _OTHER_WORKBOOKS:
         raise InputError(f"{path}: {path.suffix} files cannot be read; save the sheet as .xlsx or .csv")
     else:
-        pages = delimited.read(path, variables, rows)
+        pages = delimited.read(path, variables, rows, keep_blank)
     with closing(pages):
         yield Sheet(str(path or "the data frame"), pages, variables, "line" if path else "row")
+
+
+def deliver(sheet: Sheet, pages: Iterable[Filled], cases: object, out: Any) -> Any:
+    """Write the answers, or return them as a frame if `out` is None."""
+    frame = None
+    if out is None:
+        frame = frames.gather(pages, cases)
+    else:
+        write_sheet(pages, out)
+    if others := sheet.other_columns():
+        sheet.remarks.append(f"columns that name no variable are kept as they are: {others}")
+    return frame
 
 
 def write_sheet(pages: Iterable[Filled], out: Any) -> None:
@@ -57,9 +71,9 @@ def write_sheet(pages: Iterable[Filled], out: Any) -> None:
         raise InputError(f"{path}: the name must end in .csv or .tsv (perhaps with .gz or .xz), .xlsx or .parquet")
     with atomic_write(path) as file, packed(file, path) as stream:
         if path.suffix.lower() == ".xlsx":
-            from hornbeam.formats.sheets import workbook
+            from hornbeam.formats.sheets import workbook_writer
 
-            workbook.write(pages, stream)
+            workbook_writer.write(pages, stream)
         elif path.suffix.lower() in _PARQUET:
             parquet.write(pages, stream)
         else:

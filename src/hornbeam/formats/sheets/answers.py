@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hornbeam._kernels.arrays import Flags, Ints, ranges
+from hornbeam._kernels.arrays import Flags, Floats, Ints, ranges
 from hornbeam.formats.sheets.cells import as_text
 from hornbeam.formats.sheets.sheet import Filled, Page, Sheet
 from hornbeam.results.cases import INVALID, Answers
@@ -58,6 +58,18 @@ class Layout:
         values = np.ascontiguousarray(answers.values[cases, ranks].T)
         columns = dict(zip(self._names, self._columns(page, rows, values, answered), strict=True))
         return Filled(page, rows, pl.DataFrame(columns | {name: notes[note] for note, name in self._notes.items()}))
+
+    def fill_steps(self, page: Page, seen: Flags, values: NDArray[Any], logs: Floats, status: str) -> Filled:
+        """For rows that all have an answer. `seen` is by row and variable, and `values` by new column and row."""
+        rows, seen = np.arange(len(logs)), seen[:, list(self._sheet.columns)]
+        alike = len(seen) > 1 and seen.all()
+        notes = {
+            "log_probability": pl.Series(logs),
+            "status": pl.Series([status]).new_from_index(0, len(rows)),
+            "observed": self._observed(seen[:1]).new_from_index(0, len(rows)) if alike else self._observed(seen),
+        }
+        columns = dict(zip(self._names, self._columns(page, rows, values, np.ones(len(rows), np.bool_)), strict=True))
+        return Filled(page, rows, pl.DataFrame(columns | {self._notes[note]: notes[note] for note in notes}))
 
     def _columns(self, page: Page, rows: Ints, values: NDArray[Any], answered: Flags) -> Iterator[pl.Series]:
         if self._beliefs:

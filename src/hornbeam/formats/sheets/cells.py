@@ -1,7 +1,8 @@
 """Turns the cells of a sheet into states."""
 
 import re
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,7 +55,8 @@ class CellReader:
                 hint = nearest(str(weight), sheet.headings, "columns")
                 raise InputError(f"{sheet.name}: there is no column {weight!r} of weights; {hint}")
             self.weight_column = sheet.headings[matches[0]]
-        self._labels = {v: list(sheet.variables.states(v)[:_MOST_EXPECTED]) for v in sheet.columns}
+        expected = cache(lambda labels: (list(labels), pl.Enum(labels)))
+        self._expected = {v: expected(tuple(sheet.variables.states(v)[:_MOST_EXPECTED])) for v in sheet.columns}
         self._read = lru_cache(1 << 16)(partial(read_cell, sheet.variables))
 
     def states(self, page: Page) -> tuple[NDArray[np.int32], dict[int, str]]:
@@ -62,14 +64,8 @@ class CellReader:
         sheet, faults = self._sheet, dict(page.faults)
         states = np.empty((len(sheet.columns), len(page.frame)), np.int32)
         for place, (variable, heading) in enumerate(sheet.columns.items()):
-            cells = as_text(sheet, page.frame[heading])
-            spellings = self._labels[variable]
-            which = cells.cast(pl.Enum(spellings), strict=False)
-            if which.null_count() > cells.null_count():
-                spellings = cells.unique().drop_nulls().to_list()
-                which = cells.cast(pl.Enum(spellings))
+            spellings, codes = self._spellings(variable, page.frame[heading])
             meanings = [*(self._read(variable, text) for text in spellings), UNOBSERVED]
-            codes = which.to_physical().cast(pl.Int32).fill_null(len(spellings)).to_numpy()
             states[place] = np.array([_INVALID if isinstance(meant, str) else meant for meant in meanings])[codes]
             for row in np.flatnonzero(states[place] == _INVALID).tolist():
                 if row not in page.faults:
@@ -77,6 +73,21 @@ class CellReader:
                     faults[row] = f"{earlier}{meanings[codes[row]]}"
         states[:, list(faults)] = UNOBSERVED
         return states.T, self._placed(page, faults)
+
+    def _spellings(self, variable: int, column: pl.Series) -> tuple[list[str], NDArray[Any]]:
+        """Texts that include every cell's, and each cell's place among them. An empty cell's is past the last."""
+        if column.dtype == pl.Int64 and len(column) and not column.has_nulls():
+            numbers = column.to_numpy()
+            least, most = int(numbers.min()), int(numbers.max())
+            if most - least < min(_MOST_EXPECTED, len(numbers)):
+                return list(map(str, range(least, most + 1))), numbers - least
+        cells, (spellings, kind) = as_text(self._sheet, column), self._expected[variable]
+        which = cells.cast(kind, strict=False)
+        if which.null_count() > cells.null_count():
+            spellings = cells.unique().drop_nulls().to_list()
+            which = cells.cast(pl.Enum(spellings))
+        codes = which.to_physical()
+        return spellings, (codes.cast(pl.Int32).fill_null(len(spellings)) if codes.has_nulls() else codes).to_numpy()
 
     def weights(self, page: Page) -> tuple[Floats, dict[int, str]]:
         """How many cases each row stands for, and what is wrong by row."""

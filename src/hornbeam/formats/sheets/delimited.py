@@ -1,20 +1,20 @@
-"""CSV and TSV. The standard library splits the rows, since it can say which one is at fault and go on after it."""
+"""CSV and TSV. Polars splits plain rows, and the standard library all others, since it can go on after a fault."""
 
 import csv
 import io
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
-from bs4.dammit import EncodingDetector
 
 from hornbeam.errors import InputError
-from hornbeam.formats.sheets.grid import HEAD_ROWS, Row, find_header, is_blank, pages_of
+from hornbeam.formats.sheets.grid import HEAD_ROWS, Block, Row, find_header, is_blank, pages_of
 from hornbeam.formats.sheets.sheet import Filled, Page, as_strings
-from hornbeam.formats.source import decoded, format_suffix, unpacked
+from hornbeam.formats.source import decoded, format_suffix, marked_encoding, unpacked
 from hornbeam.model.variables import Variables
 
 _SEPARATORS = ",;\t|"
@@ -25,7 +25,7 @@ _FORMULA = r"(?s)^[ \t\r\n]*(?:[=@].|[-+].*[(|!&^*/=]|[-+].*[^eE+-][+])"
 
 def _lines(path: Path, file: io.BufferedReader) -> Iterator[str]:
     """Decoded in blocks of whole lines. Only a byte-order mark says where lines end in UTF-16."""
-    if encoding := EncodingDetector.strip_byte_order_mark(file.peek(4))[1]:
+    if encoding := marked_encoding(file.peek(4)[:4]):
         with io.TextIOWrapper(file, encoding, "replace", newline="") as text:
             yield text.readline().removeprefix("\ufeff")
             yield from text
@@ -38,32 +38,56 @@ def _lines(path: Path, file: io.BufferedReader) -> Iterator[str]:
         yield from io.StringIO(decoded(block), newline="")
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    """A stray quote costs its own line: those that it swallowed are read again."""
-    held: list[str] = []
-    again: deque[str] = deque()
+class _Splitter:
+    """Gives the next lines as rows, or as a block if they need no care. The two may take turns."""
 
-    def feed() -> Iterator[str]:
-        while again:
-            held.append(again.popleft())
-            yield held[-1]
-        for text in lines:
-            held.append(text)
-            yield text
+    def __init__(self, lines: Iterator[str], separator: str) -> None:
+        self._lines, self._separator, self._line = lines, separator, 1
+        self._again: deque[str] = deque()
 
-    line = 1
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                yield line, cells, None
-                line += len(held)
+    def rows(self) -> Iterator[Row]:
+        """A stray quote costs its own line: those that it swallowed are read again."""
+        held, again = list[str](), self._again
+
+        def feed() -> Iterator[str]:
+            while text := again.popleft() if again else next(self._lines, ""):
+                held.append(text)
+                yield text
+
+        while True:
+            try:
+                for cells in csv.reader(feed(), delimiter=self._separator, skipinitialspace=True, strict=True):
+                    line, self._line = self._line, self._line + len(held)
+                    held.clear()
+                    yield line, cells, None
+                return
+            except csv.Error:
+                row = self._line, *_split_leniently(held[0].rstrip("\r\n"), self._separator)
+                again.extendleft(reversed(held[1:]))
+                self._line += 1
                 held.clear()
-            return
-        except csv.Error:
-            yield line, *_split_leniently(held[0].rstrip("\r\n"), separator)
-            again.extendleft(reversed(held[1:]))
-            line += 1
-            held.clear()
+                yield row
+
+    def block(self, count: int, names: list[str]) -> Block | None:
+        """At most so many rows, unless one has quotes, leading spaces or the wrong number of cells, or is blank."""
+        if self._again or not (lines := list(islice(self._lines, count))):
+            return None
+        text, separator = "".join(lines), self._separator
+        if (
+            any(mark in text for mark in ('"', "\0", "\ufeff"))
+            or (" " in text and f"{separator} " in text)
+            or ("\r" in text and text.count("\r") != text.count("\r\n"))
+            or {line.count(separator) for line in lines} != {len(names) - 1}
+            or not all(map(str.strip, {line.lstrip(separator)[:1] for line in lines}))
+            or max(map(len, lines)) > csv.field_size_limit()
+        ):
+            self._again.extend(lines)
+            return None
+        # Under a header, so that no first cell can look like the start of a packed file.
+        content = f"{separator.join(map(str, range(len(names))))}\n{text}".encode()
+        frame = pl.read_csv(content, separator=separator, quote_char=None, infer_schema=False)
+        frame.columns, self._line = names, self._line + len(lines)
+        return Block(frame, range(self._line - len(lines), self._line))
 
 
 def _split_leniently(text: str, separator: str) -> tuple[list[str], str | None]:
@@ -77,17 +101,22 @@ def _split_leniently(text: str, separator: str) -> tuple[list[str], str | None]:
 def _separator(variables: Variables, lines: list[str]) -> str:
     """The one under which a row names the most variables."""
 
+    @cache
     def merit(separator: str) -> tuple[int, int, int]:
-        head = list(islice((row for row in _rows(iter(lines), separator) if not is_blank(row[1])), HEAD_ROWS))
+        head = list(
+            islice((row for row in _Splitter(iter(lines), separator).rows() if not is_blank(row[1])), HEAD_ROWS)
+        )
         header = find_header(variables, head)
         if header is None:
             return 0, max((len(cells) for _, cells, _ in head), default=0), 0
         return header.named, header.filled, -header.place
 
-    return max(_SEPARATORS, key=merit)
+    text = "".join(lines)
+    best = max((separator for separator in _SEPARATORS if separator in text), key=merit, default=",")
+    return best if merit(best)[0] > 1 else max(_SEPARATORS, key=merit)  # one that is absent leaves a single column
 
 
-def read(path: Path, variables: Variables, rows: int) -> Generator[Page, None, None]:
+def read(path: Path, variables: Variables, rows: int, keep_blank: bool) -> Generator[Page, None, None]:
     with unpacked(path) as raw, io.BufferedReader(raw) as file:
         size = path.stat().st_size if path.is_file() and format_suffix(path) == path.suffix.lower() else 0
 
@@ -96,7 +125,8 @@ def read(path: Path, variables: Variables, rows: int) -> Generator[Page, None, N
 
         lines = _lines(path, file)
         head = list(islice(lines, _HEAD_LINES))
-        yield from pages_of(str(path), _rows(chain(head, lines), _separator(variables, head)), variables, rows, share)
+        splitter = _Splitter(chain(head, lines), _separator(variables, head))
+        yield from pages_of(str(path), splitter.rows(), variables, rows, share, keep_blank, splitter.block)
 
 
 def _inert(texts: Any) -> Any:

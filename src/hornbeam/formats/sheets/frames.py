@@ -24,9 +24,10 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def pages_of_frame(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> Generator[Page, None, None]:
-    height = frame.lazy().select(pl.len()).collect().item()
+    height = len(frame) if isinstance(frame, pl.DataFrame) else frame.select(pl.len()).collect().item()
     for first in range(0, max(height, 1), rows):
-        page = frame.lazy().slice(first, rows).collect()
+        some = frame.slice(first, rows)
+        page = some if isinstance(some, pl.DataFrame) else some.collect()
         yield Page(page, range(first + 1, first + 1 + len(page)), (first + len(page)) / max(height, 1))
 
 

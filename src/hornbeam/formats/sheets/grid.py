@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -25,6 +25,13 @@ class Header(NamedTuple):
     place: int
 
 
+class Block(NamedTuple):
+    """Rows that have no fault and are not blank."""
+
+    frame: pl.DataFrame
+    lines: Sequence[int]
+
+
 def is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
 
@@ -44,11 +51,17 @@ def find_header(variables: Variables, head: Sequence[Row]) -> Header | None:
 
 
 def pages_of(
-    where: str, rows: Iterable[Row], variables: Variables, most_rows: int, share: Callable[[int], float | None]
+    where: str,
+    rows: Iterable[Row],
+    variables: Variables,
+    most_rows: int,
+    share: Callable[[int], float | None],
+    keep_blank: bool,
+    block: Callable[[int, list[str]], Block | None] = lambda *_: None,
 ) -> Iterator[Page]:
-    """`share` tells how much of the sheet has been read by some line."""
-    rows = (row for row in rows if not is_blank(row[1]))
-    head = list(islice(rows, HEAD_ROWS))
+    """`share` tells how much of the sheet has been read by some line. `block` may give the next rows at once."""
+    rows = _before_filled(rows) if keep_blank else (row for row in rows if not is_blank(row[1]))
+    head = list(islice(dropwhile(lambda row: not row[1], rows), HEAD_ROWS))
     header = find_header(variables, head)
     if header is None:
         raise no_variable(variables, where, max((cells for _, cells, _ in head), key=len, default=[]))
@@ -57,14 +70,39 @@ def pages_of(
     if len(headings) > MAX_COLUMNS:
         raise InputError(f"{where}, line {line}: the header is past the limit of {MAX_COLUMNS:,} columns")
     remarks = [f"{where}: the header is on line {line}, and what is above it is left out"] * bool(header.place)
-    rows, most_rows = chain(head[header.place + 1 :], rows), min(most_rows, _PAGE_CELLS // len(headings) + 1)
+    held, most_rows = head[header.place + 1 :], min(most_rows, _PAGE_CELLS // len(headings) + 1)
     names = unique_names(headings)
-    page = _page(islice(rows, most_rows), names, share)
+
+    def next_page() -> Page:
+        first = held[:most_rows]
+        del held[:most_rows]
+        more = most_rows - len(first)
+        if keep_blank or not more or not (rest := block(more, names)):
+            return _page(chain(first, islice(rows, more)), names, share)
+        if not first:
+            return Page(rest.frame, rest.lines, share(rest.lines[-1]))
+        page = _page(first, names, share)
+        return replace(page, frame=page.frame.vstack(rest.frame), lines=[*page.lines, *rest.lines])
+
+    page = next_page()
     unused = [name for name, heading in zip(names, headings, strict=True) if not heading.strip()]
     unused = [name for name in unused if not _filled(page.frame[name]).any()]
     yield replace(_without(page, unused), remarks=remarks)
-    while (page := _page(islice(rows, most_rows), names, share)).lines:
+    while (page := next_page()).lines:
         yield _without(page, unused)
+
+
+def _before_filled(rows: Iterable[Row]) -> Iterator[Row]:
+    """Without the blank rows at the end. The others are left with no cells."""
+    blank: list[Row] = []
+    for row in rows:
+        if is_blank(row[1]):
+            blank.append((row[0], [], None if row[2] is None else ()))
+            continue
+        if blank:
+            yield from blank
+            blank.clear()
+        yield row
 
 
 def _filled(cells: pl.Series) -> pl.Series:
@@ -85,19 +123,23 @@ def _without(page: Page, unused: list[str]) -> Page:
 def _page(rows: Iterable[Row], names: list[str], share: Callable[[int], float | None]) -> Page:
     """Rows go into one list as they come: keeping a list for each would set the garbage collector working."""
     width, flat, lines, faults, own = len(names), list[str](), list[int](), dict[int, str](), list[Any]()
+    blank = 0
     for line, cells, extra in rows:
         if len(cells) != width:
+            blank += not cells
             if not is_blank(cells[width:]):
                 faults[len(lines)] = _stray(cells[width:])
             cells = cells[:width] + [""] * (width - len(cells))
         if isinstance(extra, str):
             faults[len(lines)] = extra
-        elif extra:
+        elif extra is not None:
             own.append(extra)
         flat += cells
         lines.append(line)
+    if not lines:
+        return Page(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), lines, share(0))
     texts = pl.Series(flat, dtype=pl.String)
     texts = texts.zip_with(texts != "", texts.clear(1))
     frame = pl.DataFrame({name: texts.gather_every(width, at) for at, name in enumerate(names)})
     typed = {name: [values[at] if at < len(values) else None for values in own] for at, name in enumerate(names) if own}
-    return Page(frame, lines, share(lines[-1] if lines else 0), faults, typed)
+    return Page(frame, lines, share(lines[-1]), faults, typed, blank_rows=blank)

@@ -24,6 +24,7 @@ class Page:
     faults: Mapping[int, str] = field(default_factory=dict)  # by row
     typed: Mapping[str, Sequence[object]] = field(default_factory=dict)  # a workbook's cells, before they became text
     remarks: Sequence[str] = ()
+    blank_rows: int = 0  # that a file's reader kept
 
 
 @dataclass(frozen=True)

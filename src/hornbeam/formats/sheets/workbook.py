@@ -1,27 +1,22 @@
-"""Excel workbooks, streamed a row at a time."""
+"""Reads Excel workbooks, a row at a time."""
 
 import datetime
-import math
 import warnings
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
-from zipfile import ZIP_DEFLATED, ZipFile
+from typing import Any
 
 import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-from openpyxl.writer.excel import ExcelWriter
 
 from hornbeam.errors import InputError
-from hornbeam.formats.sheets.delimited import plain
 from hornbeam.formats.sheets.grid import HEAD_ROWS, Row, find_header, is_blank, pages_of
-from hornbeam.formats.sheets.sheet import Filled, Page
+from hornbeam.formats.sheets.sheet import Page
+from hornbeam.formats.sheets.workbook_writer import MAX_ROWS
 from hornbeam.formats.source import unpacked
 from hornbeam.model.variables import Variables, listed, loose_matches, nearest
 
-MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _ROWS_AT_ONCE = 256
 
 
@@ -53,8 +48,7 @@ def _rows(path: Path, worksheet: Any) -> Iterator[Row]:
             raise InputError(f"{path}: a worksheet is past the limit of {MAX_ROWS:,} rows")
         width = max(width, *(len(values) for _, values in some))  # a column may have cells but no heading
         for line, values in some:
-            if values:
-                yield line, [*map(_text, values), *[""] * (width - len(values))], tuple(values)
+            yield line, [*map(_text, values), *[""] * (width - len(values))], tuple(values)
 
 
 def _choose(path: Path, worksheets: list[Any], variables: Variables, wanted: str | None) -> Any:
@@ -66,6 +60,8 @@ def _choose(path: Path, worksheets: list[Any], variables: Variables, wanted: str
     if not worksheets:
         raise InputError(f"{path}: the workbook has no worksheet")
     visible = [worksheet for worksheet in worksheets if worksheet.sheet_state == "visible"] or worksheets
+    if len(visible) == 1:
+        return visible[0]
     named = []
     for worksheet in visible:
         head = list(islice((row for row in _rows(path, worksheet) if not is_blank(row[1])), HEAD_ROWS))
@@ -79,7 +75,9 @@ def _choose(path: Path, worksheets: list[Any], variables: Variables, wanted: str
     return best[0]
 
 
-def read(path: Path, variables: Variables, rows: int, wanted: str | None) -> Generator[Page, None, None]:
+def read(
+    path: Path, variables: Variables, rows: int, wanted: str | None, keep_blank: bool
+) -> Generator[Page, None, None]:
     with unpacked(path) as file:
         with _parsing(path):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
@@ -88,46 +86,10 @@ def read(path: Path, variables: Variables, rows: int, wanted: str | None) -> Gen
             worksheet = _choose(path, book.worksheets, variables, wanted)
             height = heights[worksheet.title]
             yield from pages_of(
-                str(path), _rows(path, worksheet), variables, rows, lambda line: height and min(line / height, 1)
+                str(path),
+                _rows(path, worksheet),
+                variables,
+                rows,
+                lambda line: height and min(line / height, 1),
+                keep_blank,
             )
-
-
-def _cell(worksheet: Any, value: object) -> object:
-    if isinstance(value, int) and abs(value) >= 10**15:  # a cell keeps 15 digits
-        return str(value)
-    if getattr(value, "tzinfo", None) or (isinstance(value, float) and not math.isfinite(value)):
-        return str(value)
-    if not isinstance(value, str):
-        return value
-    text = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"an xlsx cell holds at most {MAX_CHARACTERS:,} characters; write .csv or .parquet instead")
-    if not text.startswith(("=", "#")):
-        return text
-    cell = WriteOnlyCell(worksheet, text)
-    cell.data_type = "s"  # not a formula or an error
-    return cell
-
-
-def write(pages: Iterable[Filled], stream: BinaryIO) -> None:
-    book, height = openpyxl.Workbook(write_only=True), 1
-    worksheet = book.create_sheet("answers")
-    worksheet.freeze_panes = "A2"
-    try:
-        for number, filled in enumerate(pages):
-            frame, height = plain(filled.frame()), height + len(filled.rows)
-            if height > MAX_ROWS or frame.width > MAX_COLUMNS:
-                limits = f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns"
-                raise InputError(f"an xlsx worksheet holds at most {limits}; write .csv or .parquet instead")
-            if not number:
-                worksheet.append([_cell(worksheet, heading) for heading in frame.columns])
-            typed = {name: cells for name, cells in filled.page.typed.items() if name not in filled.columns}
-            columns = (
-                map(typed[column.name].__getitem__, filled.rows) if column.name in typed else column for column in frame
-            )
-            for values in zip(*columns, strict=True):
-                worksheet.append([_cell(worksheet, value) for value in values])
-    finally:
-        worksheet.close()
-    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:  # `book.save` would leave it open after a failure
-        ExcelWriter(book, archive).write_data()

@@ -1,0 +1,129 @@
+"""Filters and decodes a dynamic network whose steps have few joint states, as a hidden Markov model."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.jit import inlined, kernel
+
+Seen = NDArray[np.int32]  # by step and variable: a state, or a negative number
+Pointers = NDArray[np.int32]
+
+_SAFE_SUM = 1e-200  # a smaller one may have lost terms to underflow
+
+
+class Trellis(NamedTuple):
+    """One step. A node is a joint state of its inner variables, and a past is one of the carried variables."""
+
+    move_costs: Floats  # by node and past
+    move_chances: Floats
+    state_costs: Floats  # by node and each state of each variable
+    state_chances: Floats
+    likeliest: Ints  # by node and variable: the state of least cost
+    state_start: Ints
+    handed_on: Ints  # by node: the next step's past
+
+
+@inlined
+def _soft_minimum(left: float, right: float) -> float:
+    low, high = min(left, right), max(left, right)
+    return low if high == np.inf else low - math.log1p(math.exp(low - high))
+
+
+@inlined
+def _arrival_cost(trellis: Trellis, node: int, past: Floats, chances: Floats) -> float:
+    total = 0.0
+    for before in range(trellis.move_costs.shape[1]):
+        total += trellis.move_chances[node, before] * chances[before]
+    if total > _SAFE_SUM:
+        return -math.log(total)
+    cost = np.inf
+    for before in range(trellis.move_costs.shape[1]):
+        cost = _soft_minimum(cost, trellis.move_costs[node, before] + past[before])
+    return cost
+
+
+@kernel
+def filter_steps(trellis: Trellis, seen: Seen, past: Floats, scratch: Floats, beliefs: Floats, logs: Floats) -> int:
+    """Add to `beliefs`, and write each step's ln P(findings | earlier ones). Returns how many steps were possible."""
+    chances, costs, weights = scratch[0], scratch[1], scratch[2]
+    nodes, pasts = trellis.move_costs.shape
+    for step in range(len(seen)):
+        for before in range(pasts):
+            chances[before] = math.exp(-past[before])
+        least = np.inf
+        for node in range(nodes):
+            cost = 0.0
+            for variable in range(seen.shape[1]):
+                if seen[step, variable] >= 0:
+                    cost += trellis.state_costs[node, trellis.state_start[variable] + seen[step, variable]]
+            costs[node] = cost + _arrival_cost(trellis, node, past, chances) if cost < np.inf else cost
+            least = min(least, costs[node])
+        if least == np.inf:
+            return step
+        total = 0.0
+        for node in range(nodes):
+            weights[node] = math.exp(least - costs[node])
+            total += weights[node]
+        logs[step] = math.log(total) - least
+        for after in range(len(past)):
+            past[after] = np.inf
+        for node in range(nodes):
+            past[trellis.handed_on[node]] = _soft_minimum(past[trellis.handed_on[node]], costs[node] + logs[step])
+        for variable in range(seen.shape[1]):
+            first = trellis.state_start[variable]
+            if seen[step, variable] >= 0:
+                beliefs[step, first + seen[step, variable]] = 1.0
+                continue
+            for state in range(first, trellis.state_start[variable + 1]):
+                belief = 0.0
+                for node in range(nodes):
+                    belief += weights[node] * trellis.state_chances[node, state]
+                beliefs[step, state] = min(belief / total, 1.0)
+    return len(seen)
+
+
+@kernel
+def extend_paths(trellis: Trellis, seen: Seen, past: Floats, after: Floats, pointers: Pointers) -> int:
+    """`past` holds the least cost of reaching each. `pointers` gets, by step and past, the node and the past before.
+
+    Returns how many steps were possible.
+    """
+    nodes, pasts = trellis.move_costs.shape
+    for step in range(len(seen)):
+        for place in range(len(after)):
+            after[place] = np.inf
+        possible = False
+        for node in range(nodes):
+            cost, origin = np.inf, 0
+            for before in range(pasts):
+                through = trellis.move_costs[node, before] + past[before]
+                origin = before if through < cost else origin
+                cost = min(cost, through)
+            for variable in range(seen.shape[1]):
+                state = (
+                    np.int64(seen[step, variable]) if seen[step, variable] >= 0 else trellis.likeliest[node, variable]
+                )
+                cost += trellis.state_costs[node, trellis.state_start[variable] + state]
+            place = trellis.handed_on[node]
+            if cost < after[place]:
+                after[place], pointers[step, place, 0], pointers[step, place, 1], possible = cost, node, origin, True
+        if not possible:
+            return step
+        for place in range(len(after)):
+            past[place] = after[place]
+    return len(seen)
+
+
+@kernel
+def trace_back(trellis: Trellis, pointers: Pointers, place: int, seen: Seen) -> int:
+    """Fill in the unobserved states, from the last step's past to the first's, which it returns."""
+    for step in range(len(seen) - 1, -1, -1):
+        node, place = pointers[step, place, 0], int(pointers[step, place, 1])
+        for variable in range(seen.shape[1]):
+            if seen[step, variable] < 0:
+                seen[step, variable] = trellis.likeliest[node, variable]
+    return place

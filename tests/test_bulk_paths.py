@@ -1,0 +1,159 @@
+"""What is read, written or built in bulk, against the same done a piece at a time."""
+
+import datetime
+import decimal
+import lzma
+import math
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import hornbeam as hb
+from hornbeam.examples import thicket
+from hornbeam.formats import bif, spelling
+from hornbeam.formats.plain_bif import read_plain
+from hornbeam.formats.sheets import delimited, open_sheet, workbook_writer
+from hornbeam.formats.source import Source
+
+
+def contents(network):
+    return (
+        network.name,
+        [(name, list(labels)) for name, labels in network.variables.labelled],
+        [*map(np.ndarray.tolist, network.graph[:5])],
+    )
+
+
+def read_both_ways(text):
+    """Whether the bulk reader took it."""
+    source = Source(Path("model.bif"), text)
+    if (plain := read_plain(source)) is not None:
+        assert contents(plain) == contents(bif._Reader(source).read())
+    return plain is not None
+
+
+def test_the_bulk_bif_reader_takes_nothing_that_the_full_one_reads_otherwise(tmp_path, both_modes):
+    hb.save(hb.load("greenhouse"), tmp_path / "model.bif")
+    whole, rng = (tmp_path / "model.bif").read_bytes(), np.random.default_rng(0)
+    pieces = [
+        b"",
+        *(bytes([mark]) for mark in b' \n,;|(){}[]"/0a-\0'),
+        b"//",
+        b"/*}*/",
+        b"Air",
+        b"table ",
+        "é".encode(),
+    ]
+    taken = [read_both_ways(whole)]
+    for _ in range(600):
+        place = rng.integers(len(whole))
+        taken.append(
+            read_both_ways(whole[:place] + pieces[rng.integers(len(pieces))] + whole[place + rng.integers(3) :])
+        )
+    lines = whole.splitlines(keepends=True)
+    assert not any(read_both_ways(b"".join(lines[:at] + lines[at + 1 :])) for at in range(len(lines)))
+    assert taken[0]
+    assert 30 < sum(taken) < 400
+
+
+def test_public_bif_files_are_read_alike(data):
+    files = [data / "data/networks" / f"{name}.bif.xz" for name in ("asia", "alarm", "hailfinder", "hepar2", "pigs")]
+    assert all(read_both_ways(lzma.decompress(file.read_bytes())) for file in files)
+
+
+@pytest.mark.parametrize("suffix", ["bif", "uai", "net", "xml", "xdsl"])
+def test_tables_are_written_alike_in_any_chunks(tmp_path, monkeypatch, suffix):
+    hb.save(thicket(12), tmp_path / f"whole.{suffix}")
+    monkeypatch.setattr(spelling, "_ROWS_AT_ONCE", 5)
+    hb.save(thicket(12), tmp_path / f"parts.{suffix}")
+    assert (tmp_path / f"whole.{suffix}").read_bytes() == (tmp_path / f"parts.{suffix}").read_bytes()
+
+
+def test_blocks_of_csv_are_split_as_rows_are(write, monkeypatch):
+    variables, rng = hb.load("greenhouse").variables, np.random.default_rng(0)
+    odd = [
+        "",
+        ",,",
+        " , ,",
+        "a,b",
+        "a,b,c,d",
+        '"a\nb",c,d',
+        '"open,b,c',
+        "a, b,c",
+        " a,b,c",
+        "a\r,b,c",
+        "#é,\t,null ",
+        "x^,\0,",
+    ]
+    blocks, block = [], delimited._Splitter.block
+
+    def pages(path):
+        with open_sheet(path, variables, 60, None) as sheet:
+            return [(page.frame.to_dict(as_series=False), list(page.lines), page.faults) for page in sheet.pages]
+
+    for attempt in range(2 * len(odd)):
+        lines = ["Pump,Vent,note", *(f"{rng.choice(['', 'blocked'])},{rng.choice(['', 'NA'])},{n}" for n in range(330))]
+        lines[rng.integers(110, 300)] = odd[attempt // 2]
+        path = write("cases.csv", ("\r\n" if attempt % 2 else "\n").join(lines))
+        monkeypatch.setattr(delimited._Splitter, "block", lambda *given: blocks.append(block(*given)) or blocks[-1])
+        in_blocks = pages(path)
+        monkeypatch.setattr(delimited._Splitter, "block", lambda *_: None)
+        assert in_blocks == pages(path)
+    assert sum(map(bool, blocks)) > 4 * len(odd)
+
+
+@pytest.mark.parametrize("numbers", [[3, 1, 2, 2], [1, 7, 1, -1], [1, None, 2, 2], [2**63 - 1, -(2**63), 1, 1]])
+def test_whole_numbers_are_read_as_their_text(numbers):
+    network = hb.Network([hb.Node("A", [1, 2, 3], [0.2, 0.3, 0.5])])
+    texts = pl.Series(numbers).cast(pl.String)
+    assert hb.explain_cases(network, {"A": numbers}).frame.equals(hb.explain_cases(network, {"A": texts}).frame)
+
+
+def test_a_workbook_holds_every_kind_of_value(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook_writer, "_CELLS_AT_ONCE", 30)
+    noon = datetime.datetime(2020, 1, 2, 12, 30)
+    kept = {
+        "text": [" <a> & b ", "x\r\ny", "é😀"],
+        "whole": [1, None, -5],
+        "real": [0.1, 1e-300, 2.0],
+        "flag": [True, False, None],
+        "moment": [noon, None, noon],
+        "time": [noon.time()] * 3,
+    }
+    changed = {
+        "long": ([10**15, 1, 2], ["1000000000000000", 1, 2]),
+        "endless": ([math.inf, 0.5, None], ["inf", 0.5, None]),
+        "control": (["a\x01", "", None], ["a_x0001_", None, None]),
+        "exact": ([decimal.Decimal("1.50")] * 3, [1.5] * 3),
+        "day": ([noon.date()] * 3, [datetime.datetime(2020, 1, 2)] * 3),
+    }
+    given = kept | {name: pair[0] for name, pair in changed.items()} | {"Pump": ["blocked"] * 3}
+    hb.explain_cases(hb.load("greenhouse"), given, out=tmp_path / "out.xlsx")
+    worksheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    written = {heading: cells for heading, *cells in worksheet.iter_cols(values_only=True)}
+    expected = kept | {name: pair[1] for name, pair in changed.items()}
+    assert {name: written[name] for name in expected} == expected
+    assert (worksheet.title, worksheet.freeze_panes) == ("answers", "A2")
+
+
+@pytest.mark.parametrize("method", ["boltzmann", "mean-field"])
+@pytest.mark.parametrize("encoding", ["softmax", "penalty"])
+def test_a_recurrent_network_built_in_slices_runs_the_same(monkeypatch, method, encoding):
+    def run():
+        found = hb.explain(thicket(20), {"N3": "low"}, method=method, encoding=encoding, restarts=2, sweeps=20)
+        return found.assignment, found.trace.to_dict()
+
+    whole = run()
+    monkeypatch.setattr("hornbeam.work.SLICE", 500)
+    assert run() == whole
+
+
+def test_the_deadline_interrupts_building_a_recurrent_network(monkeypatch):
+    monkeypatch.setattr("hornbeam.work.SLICE", 500)
+    monkeypatch.setattr("hornbeam.solvers.driver.Budget.elapsed", math.inf)
+    monkeypatch.setattr("hornbeam.recurrent.solver.Runner", lambda *_: pytest.fail("the network was finished"))
+    with pytest.raises(hb.NoAnswerError, match="limit of time"):
+        hb.explain(thicket(20), method="boltzmann")
