@@ -55,7 +55,7 @@ class Inputs:
 
     def sheet(self, name: str, rows: int, missing: float, suffix: str = ".csv", gap: str = "") -> Path:
         path = write_cases(self.model(name), rows, missing, gap)
-        path = path.rename(path.with_stem(f"{path.stem}-{missing}{suffix}"))
+        path = path.rename(path.with_stem(f"{path.stem}-{missing}-as-{suffix[1:]}"))
         if suffix == ".xlsx":
             frame, book = pl.read_csv(path, infer_schema=False), openpyxl.Workbook()
             for row in (frame.columns, *frame.iter_rows()):

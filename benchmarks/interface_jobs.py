@@ -280,12 +280,12 @@ def catalogue(variables: int) -> Iterator[tuple[str, str, Callable[[Inputs], Job
     """Each job's feature, its input, and what sets it up."""
     small_and_large = NETWORKS[::2]
     for name in NETWORKS:
-        for suffix in (".bif", ".uai", ".net", ".xml", ".xdsl")[: 5 if name in small_and_large else 2]:
+        for suffix in (".bif", ".uai", ".net", ".bifxml", ".xdsl")[: 5 if name in small_and_large else 2]:
             yield f"load {suffix}", name, partial(load, name=name, suffix=suffix)
         for job in (explain, beliefs):
             yield job.__name__, name, partial(job, name=name)
     for name in small_and_large:
-        for suffix in (".bif", ".uai", ".net", ".xml"):
+        for suffix in (".bif", ".uai", ".net", ".bifxml"):
             yield f"convert to {suffix}", name, partial(convert, name=name, suffix=suffix)
         for feature, job in {
             "--top 10": top,

@@ -33,8 +33,17 @@ def command(*arguments, **environment):
 def test_small_jobs_load_nothing_heavy(arguments):
     loaded = {line.rpartition("|")[2].strip() for line in command(*arguments).stderr.splitlines()}
     assert "hornbeam" in loaded
-    assert not loaded & {"dask", "hornbeam.cluster"}
+    assert not loaded & {"dask", "hornbeam.cluster", "bs4"}
     assert not loaded & {"numba", "scipy", "jax", "dimod", "lark", "matplotlib", "pandas", "polars", "pyarrow"}
+
+
+def test_every_public_name_loads_on_demand_in_any_order():
+    code = """
+import hornbeam as hb, hornbeam.report.query, sys
+assert "hornbeam.queries.fit" not in sys.modules
+assert callable(hb.report) and all(hasattr(hb, name) for name in hb.__all__) and set(hb.__all__) <= set(dir(hb))
+print(sorted({*hb._MODULE_OF, *hb._PACKAGES, "Network"}) == sorted([*hb.__all__, "neural"]))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True"
 
 
 def test_warm_reaches_every_kernel_that_python_calls_and_a_second_process_compiles_nothing():

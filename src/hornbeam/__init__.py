@@ -42,7 +42,7 @@ _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for nam
 
 if TYPE_CHECKING:
     from hornbeam import functions, recurrent
-    from hornbeam import neural as neural
+    from hornbeam import neural as neural  # it needs an extra, so `__all__` leaves it out
     from hornbeam.errors import HornbeamError, ImpossibleEvidenceError, InputError, ModelError, NoAnswerError
     from hornbeam.formats import load, save
     from hornbeam.formats.evidence import load_evidence
