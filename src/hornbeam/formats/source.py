@@ -88,20 +88,19 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        chunks: list[bytes] = []
-        total = 0
         try:
             with _opened(path) as file:
-                while total <= MAX_FILE_BYTES and (
-                    chunk := file.read(_CHUNK_BYTES if total >= _FIRST_BYTES else _FIRST_BYTES)
-                ):
-                    chunks.append(chunk)
-                    total += len(chunk)
+                content = file.read(_FIRST_BYTES)
+                if more := file.read(_FIRST_BYTES):
+                    whole = io.BytesIO()  # which grows in place, where joining pieces would hold them twice
+                    whole.writelines([content, more])
+                    while whole.tell() <= MAX_FILE_BYTES and whole.write(file.read(_CHUNK_BYTES)):
+                        pass
+                    content = whole.getvalue()
         except _READ_ERRORS as error:
             raise _unreadable(path, error) from None
-        if total > MAX_FILE_BYTES:
+        if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        content = b"".join(chunks)
         return cls(path, content if content.isascii() else decoded(content).encode())
 
     @property

@@ -109,7 +109,7 @@ class Variables:
     @cached_property
     def labelled(self) -> list[tuple[str, Sequence[str]]]:
         """Each variable's name and states."""
-        return [(name, self.states(variable)) for variable, name in enumerate(self.names)]
+        return list(zip(self.names, map(self.states, range(len(self))), strict=True))
 
     def assignment(self, states: list[int], shown: list[int] | None = None) -> dict[str, str]:
         """Name to label, for the variables shown or else for all."""
