@@ -100,8 +100,9 @@ def explain(files: Inputs, name: str) -> Job:
         lambda best: score(best.assignment.values()),
         lambda text: score(json.loads(text)["explanations"][0]["assignment"].values()),
     )
-    theirs = peer("explain", model, numbers=score)._replace(
-        command=["toulbar2", model, evidence],
+    degree = 8 if name.startswith(GENERATED) else -1  # each kind stalls under the other's setting
+    theirs = peer("explain", model, degree, numbers=score)._replace(
+        command=["toulbar2", model, evidence, *[f"-p={degree}"] * (degree > 0)],
         printed=lambda text: -float(re.findall(r"Optimum.*energy: (\S+)", text)[0]),
     )
     return Job(ours, "toulbar2", theirs, 1e-3)

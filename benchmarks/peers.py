@@ -74,10 +74,12 @@ def load_uai(model):
     return lambda: (solver.Read(str(model)), solver.GetNbVars())[1]
 
 
-def explain(model):
+def explain(model, degree):
+    """It first eliminates the variables of up to this degree, or none if that is -1."""
     import pytoulbar2
 
     solver = pytoulbar2.CFN(resolution=7)
+    solver.Option.elimDegree_preprocessing = int(degree)
     return lambda: (solver.Read(str(model)), solver.Solve()[0])[1]
 
 
