@@ -25,6 +25,7 @@ def _answer(query: Callable[..., CasesResult], model: str, steps: str, out: str 
     network = load(model)
     if not isinstance(network, DynamicNetwork):
         raise InputError(f"{model} is not a dynamic model, such as an XDSL file with a temporal plate")
+    cases.limit_table_threads(settings.get("threads"))
     with elapsed_line(wanted=out is not None):
         result = query(network, steps, out=cases.destination(steps, out), **settings)
     for remark in result.remarks:
