@@ -77,9 +77,12 @@ def test_a_read_only_cache_is_copied_to_a_private_folder(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("threads", ["1", "2"])
-def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads):
+def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads, request):
     import pty
 
+    # A background job ignores Ctrl-C, and a child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     reader, terminal = pty.openpty()
     arguments = [sys.executable, "-m", "hornbeam", "explain", "thicket", "--time", "300", "--threads", threads]
     with subprocess.Popen(
@@ -88,7 +91,6 @@ def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads):
         stderr=terminal,
         text=True,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
         os.close(terminal)
         shown = b""
