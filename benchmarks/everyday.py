@@ -24,7 +24,6 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 QUERIES = 6
-WARM_UPS = 2  # for each side; the first may load code, which leaves the processor's caches cold for the next
 Findings = dict[str, str]
 
 
@@ -87,8 +86,7 @@ def timed(function, *arguments):
 
 
 def time_queries(load, query, path: Path, evidence: list[Findings]) -> tuple[list[float], list]:
-    for _ in range(WARM_UPS):
-        query(load(path), evidence[-1])
+    query(load(path), evidence[-1])
     loading, model = timed(load, path)
     times, answers = zip(*(timed(query, model, findings) for findings in evidence))
     return [loading, times[0], statistics.median(times[1:])], list(answers)
@@ -129,7 +127,7 @@ def pyagrum(path: Path, evidence: list[Findings]):
 def toulbar2(path: Path):
     import pytoulbar2
 
-    for _ in range(WARM_UPS + 1):
+    for _ in range(2):  # warmed as hornbeam is
         solver = pytoulbar2.CFN(resolution=7)
         seconds, solution = timed(lambda solver: (solver.Read(str(path)), solver.Solve())[1], solver)
     return seconds, solution[0]

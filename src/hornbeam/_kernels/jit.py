@@ -122,6 +122,9 @@ def _build_twin(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Cal
         twin = numba.njit(cache=folder is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = others_folder
+    # Before it reads its cache, Numba imports all its implementations and SciPy's BLAS, which only compiling needs.
+    if load := getattr(getattr(twin, "_cache", None), "_load_overload", None):
+        twin._cache.load_overload = load
     # Scalars take their annotated type, or a whole number in the first call would make a float parameter an integer.
     scalars = {int: numba.int64, float: numba.float64, bool: numba.boolean}
     annotated = zip(function.__annotations__.values(), arguments, strict=False)

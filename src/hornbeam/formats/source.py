@@ -61,17 +61,13 @@ def unpacked(path: Path) -> Iterator[Any]:
 
 
 def decoded(content: bytes) -> str:
-    if content.isascii():  # which is the same in every encoding, and spares a slow import
-        return content.decode()
-    from bs4.dammit import UnicodeDammit
+    from bs4.dammit import UnicodeDammit  # a slow import, which bundled examples do without
 
     return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def marked_encoding(start: bytes) -> str | None:
     """The one that a byte-order mark gives."""
-    if start.isascii():
-        return None
     from bs4.dammit import EncodingDetector
 
     return EncodingDetector.strip_byte_order_mark(start)[1]
@@ -101,7 +97,7 @@ class Source:
             raise _unreadable(path, error) from None
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return cls(path, content if content.isascii() else decoded(content).encode())
+        return cls(path, decoded(content).encode())
 
     @property
     def name(self) -> str:
