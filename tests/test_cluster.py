@@ -272,8 +272,7 @@ class Idle(Engine):
 @pytest.fixture
 def workers_only(monkeypatch):
     """This machine's engines do nothing, so whatever is found or proved comes from the workers."""
-    engines = portfolio.Portfolio._engines
-    monkeypatch.setattr(portfolio.Portfolio, "_engines", lambda *given: engines(*given) and [Idle(given[0]._board)])
+    monkeypatch.setattr(minimiser, "engines_for", lambda board, *_: [Idle(board)])
     monkeypatch.setattr(minimiser, "ROW_LIMIT", 1)
     monkeypatch.setattr("hornbeam.queries.choice.solve_small", lambda *_: None)
 
@@ -301,8 +300,8 @@ def test_what_workers_find_and_prove_agrees_with_brute_force(executor, count):
 
 @pytest.mark.usefixtures("workers_only")
 def test_rounds_keep_their_engines_and_reach_on_improve_and_ctrl_c(monkeypatch):
-    built, engines = [], minimiser.Minimiser._engines
-    monkeypatch.setattr(minimiser.Minimiser, "_engines", lambda *given: built.append(given[0]) or engines(*given))
+    built, engines = [], portfolio.engines_for
+    monkeypatch.setattr(portfolio, "engines_for", lambda *given: built.append(given[1:3]) or engines(*given))
     monkeypatch.setattr(portfolio, "_FIRST_WORK", 1e6)
     pool, seen = Inline(monkeypatch, 3), []
 
@@ -317,9 +316,8 @@ def test_rounds_keep_their_engines_and_reach_on_improve_and_ctrl_c(monkeypatch):
     assert found.stopped_by == "interrupt"
     assert seen[-1] == (pytest.approx(found.log_probability), threading.current_thread())
     assert found.log_probability == pytest.approx(log_probability(WIDE, found.assignment))
-    outposts = [solver for solver in built if isinstance(solver, portfolio._Outpost)]
-    assert sorted(outpost._method for outpost in outposts) == ["annealing", "annealing", "search"]
-    assert len({outpost._options.seed for outpost in outposts}) == 3
+    assert sorted(method for method, _ in built) == ["annealing", "annealing", "search"]
+    assert len({seed for _, seed in built}) == 3
     assert max(pool.sizes) < WIDE.graph.costs.nbytes / 10
 
 

@@ -259,3 +259,20 @@ def test_many_finite_sources_stay_exact():
 def test_bad_requests(noise, settings, message):
     with pytest.raises(hb.InputError, match=message):
         hb.propagate(diamond(noise), **settings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exact_value_on_a_slightly_curved_node_matches_quadrature(seed):
+    grid = np.linspace(-8, 8, 4001)
+    weights = stats.norm.pdf(grid) * stats.norm.pdf(1.3 - grid - 0.01 * grid**2)
+    mean = np.average(grid, weights=weights)
+    found = hb.propagate(of_normals(lambda x, y: x + 0.01 * x**2 + y), {"f": 1.3}, of="x", seed=seed)["x"]
+    assert (found.mean, found.std) == approx((mean, np.average((grid - mean) ** 2, weights=weights) ** 0.5), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("noise", "finding"), [(None, Reading(1.3, 1e-5)), (None, Between(1.3, 1.30001)), (Gaussian(1e-5), 1.3)]
+)
+def test_a_finding_far_sharper_than_its_node_is_curved_is_refused(noise, finding):
+    with pytest.raises(hb.NoAnswerError, match="exact value"):
+        hb.propagate(of_normals(lambda x, y: x + 0.01 * x**2 + y, noise), {"f": finding})

@@ -1,6 +1,8 @@
 """Reinforced messages, repair and soft sweeps; the sketch of a huge graph; and preparation in slices."""
 
 import math
+import operator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -45,8 +47,8 @@ def test_messages_solve_a_tree(most_states, monkeypatch):
         names = hb.model.variables.NumberedVariables(graph.sizes)
         best = log_joint(hb.Network.from_graph("tree", names, graph, directed=False)).max()
         reinforcement = Reinforcement(graph)
-        for job in reinforcement.jobs(np.zeros(graph.sizes.sum()), 400, 1e3):
-            job()
+        for send in reinforcement.run(np.zeros(graph.sizes.sum()), 400, 1e3):
+            send()
         assert total_cost(graph, reinforcement.states) == pytest.approx(-best)
 
 
@@ -149,3 +151,30 @@ def test_a_long_narrow_model_is_eliminated_in_its_stored_order(backwards, monkey
     order = narrow_order(graph, 20)
     assert order.variables[0] == (0 if backwards else 59)
     assert (Elimination(graph, order.variables).rows <= order.rows).all()
+
+
+def test_threads_that_share_passes_over_separate_tables_agree_with_one_thread():
+    tables = list(np.random.default_rng(0).random((6000, 27)))
+    graph = from_tables([3] * 18_000, list(np.arange(18_000).reshape(-1, 3)), tables).graph
+    beliefs = []
+    for threads in (1, 4):
+        reinforcement = Reinforcement(graph, threads)
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(operator.call, reinforcement.run(np.zeros(54_000), 8, 5.0)))
+        beliefs.append(reinforcement._passing.beliefs)
+    assert beliefs[0].any()
+    assert (beliefs[0] == beliefs[1]).all()
+
+
+def test_a_large_model_with_every_variable_observed(monkeypatch):
+    monkeypatch.setattr(work, "SLICE", 10)
+    monkeypatch.setattr("hornbeam.solvers.substitution.ints", lambda length: np.full(length, 10**15))
+    network = thicket(40)
+    findings = dict.fromkeys(network.names, "low")
+    found = hb.explain(network, findings, method="search")
+    assert found.log_probability == pytest.approx(log_probability(network, findings))
+
+
+def test_a_limit_that_falls_when_no_table_is_left():
+    network = from_tables([2, 2], [[0]], [np.array([0.3, 0.7])])
+    assert hb.explain(network, {"0": "1"}, work=10, method="annealing").log_probability == pytest.approx(math.log(0.7))

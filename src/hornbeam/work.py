@@ -5,7 +5,6 @@ a deadline, switch to another, or stop.
 """
 
 from collections.abc import Generator, Iterator
-from itertools import pairwise
 from typing import TypeVar, overload
 
 Result = TypeVar("Result")
@@ -26,9 +25,9 @@ def finish(task: Iterator[int]) -> object:
             return done.value
 
 
-def slices(count: int, work: int) -> list[tuple[int, int, int]]:
-    """Cut so many items, which take so much work in all, into ranges of a slice each: first, last and work."""
-    if work <= SLICE:
+def slices(count: int, work: int, each: int | None = None) -> list[tuple[int, int, int]]:
+    """Cut so many items, which take so much work in all, into one range or more: first, last and work."""
+    parts = min(-(-work // (each or SLICE)), count)
+    if parts <= 1:
         return [(0, count, work)]
-    cuts = [*range(0, count, max(count * SLICE // work, 1)), count]
-    return [(first, last, work * (last - first) // count) for first, last in pairwise(cuts)]
+    return [(count * part // parts, count * (part + 1) // parts, work // parts) for part in range(parts)]

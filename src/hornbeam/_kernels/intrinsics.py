@@ -9,7 +9,7 @@ from numba.extending import lower_builtin, type_callable
 
 from hornbeam._kernels.jit import prefetch
 
-_READ, _KEEP_IN_ALL_CACHES, _DATA = 0, 3, 1
+_WRITE, _KEEP_IN_ALL_CACHES, _DATA = 1, 3, 1
 
 
 def _type_prefetch(_: object) -> Any:
@@ -22,7 +22,7 @@ def _lower_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) 
     address, word = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
     instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(instruction, [address, word(_READ), word(_KEEP_IN_ALL_CACHES), word(_DATA)])
+    builder.call(instruction, [address, word(_WRITE), word(_KEEP_IN_ALL_CACHES), word(_DATA)])
     return context.get_dummy_value()
 
 

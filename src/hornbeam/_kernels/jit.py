@@ -54,7 +54,7 @@ def inlined(function: Kernel) -> Kernel:
 
 
 def prefetch(array: NDArray[Any], index: Any) -> None:
-    """Tell the processor that a kernel will soon need this item. Interpreted, it does nothing."""
+    """Tell the processor that a kernel will soon change this item. Interpreted, it does nothing."""
 
 
 def clock() -> float:

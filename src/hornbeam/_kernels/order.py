@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam._kernels.arrays import Flags, Floats, Ints
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import inlined, kernel
 
@@ -161,28 +161,24 @@ def extend_order(graph: FactorGraph, ordering: Ordering, complete: bool, work_li
 
 
 @kernel
-def breadth_first(
-    graph: FactorGraph, incidence: Incidence, first: int, order: Ints, component: Ints, factor_seen: Ints
-) -> int:
-    """List the variables outwards from `first`, then likewise in each other component, and count the components.
+def breadth_first(graph: FactorGraph, incidence: Incidence, first: int, order: Ints, seen: Flags) -> None:
+    """List the variables outwards from `first`, then likewise in each other component.
 
-    `component` and `factor_seen` are -1 at first.
+    `seen` has a flag for each variable and then for each factor, all false at first.
     """
-    components = head = tail = 0
-    for turn in range(len(graph.sizes)):
-        root = (first + turn) % len(graph.sizes)
-        if component[root] >= 0:
+    count, head, tail = len(order), 0, 0
+    for turn in range(count):
+        root = (first + turn) % count
+        if seen[root]:
             continue
-        order[tail], component[root] = root, components
+        order[tail], seen[root] = root, True
         tail += 1
         while head < tail:
             for factor in incidence.factors[incidence.start[order[head]] : incidence.start[order[head] + 1]]:
-                if factor_seen[factor] < 0:
-                    factor_seen[factor] = components
+                if not seen[count + factor]:
+                    seen[count + factor] = True
                     for neighbour in graph.scopes[graph.scope_start[factor] : graph.scope_start[factor + 1]]:
-                        if component[neighbour] < 0:
-                            order[tail], component[neighbour] = neighbour, components
+                        if not seen[neighbour]:
+                            order[tail], seen[neighbour] = neighbour, True
                             tail += 1
             head += 1
-        components += 1
-    return components

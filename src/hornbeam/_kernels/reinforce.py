@@ -22,9 +22,12 @@ class Messages(NamedTuple):
     message_start: Offsets  # per place in a scope, into `messages`
     messages: Floats  # from each table to each of its variables
     beliefs: Floats
-    incoming: Floats  # scratch, per state of each variable of one table
+
+
+class Scratch(NamedTuple):
+    incoming: Floats  # per state of each variable of one table
     outgoing: Floats
-    rest: Floats  # scratch, per joint state of all but a table's first variable
+    rest: Floats  # per joint state of all but a table's first variable
     folded: Floats
 
 
@@ -38,11 +41,12 @@ def place_messages(graph: FactorGraph, passing: Messages) -> None:
 
 
 @inlined
-def _send(passing: Messages, table: Floats, slot: int, arity: int, same_size: int, ceiling: float) -> None:
+def _send(
+    passing: Messages, scratch: Scratch, table: Floats, slot: int, arity: int, same_size: int, ceiling: float
+) -> None:
     """Update one table's messages. `same_size` is the size of all its variables, or 0 if it has to be looked up."""
     start, belief_place = passing.message_start[slot:], passing.belief_place[slot:]
-    messages, incoming, outgoing = passing.messages[start[0] :], passing.incoming, passing.outgoing
-    rest, folded = passing.rest, passing.folded
+    messages, (incoming, outgoing, rest, folded) = passing.messages[start[0] :], scratch
     rest[0], length = 0.0, np.uint64(1)
     for axis in range(arity - 1, -1, -1):
         size = np.uint64(same_size or start[axis + 1] - start[axis])
@@ -85,7 +89,9 @@ def _send(passing: Messages, table: Floats, slot: int, arity: int, same_size: in
 
 
 @kernel
-def send_messages(graph: FactorGraph, passing: Messages, first: int, last: int, ceiling: float) -> None:
+def send_messages(
+    graph: FactorGraph, passing: Messages, scratch: Scratch, first: int, last: int, ceiling: float
+) -> None:
     """Update the messages of a range of tables. None passes `ceiling`, so zeros are not walls."""
     two, last_slot = int(np.int64(2)), len(graph.scopes) - 1  # not a literal, or each shape would be typed anew
     for factor in range(first, last):
@@ -98,13 +104,13 @@ def send_messages(graph: FactorGraph, passing: Messages, first: int, last: int, 
             binary &= passing.message_start[place + 1] - passing.message_start[place] == 2
         # With constant shapes the compiler unrolls the loops, which is several times faster on small tables.
         if binary and arity == 2:
-            _send(passing, table, slot, two, two, ceiling)
+            _send(passing, scratch, table, slot, two, two, ceiling)
         elif binary and arity == 3:
-            _send(passing, table, slot, two + 1, two, ceiling)
+            _send(passing, scratch, table, slot, two + 1, two, ceiling)
         elif binary and arity == 4:
-            _send(passing, table, slot, two + 2, two, ceiling)
+            _send(passing, scratch, table, slot, two + 2, two, ceiling)
         elif arity:
-            _send(passing, table, slot, arity, two - 2, ceiling)
+            _send(passing, scratch, table, slot, arity, two - 2, ceiling)
 
 
 @kernel

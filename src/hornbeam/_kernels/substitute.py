@@ -148,7 +148,6 @@ def rename_scopes(graph: FactorGraph, owner: Ints, ignored: Flags, merging: Merg
 @kernel
 def plan_merging(graph: FactorGraph, factors: Ints, merging: Merging, new: FactorGraph, count: int) -> int:
     """Find hosts for these factors, adding to the `count` scopes of the new graph. Returns its number of factors."""
-    new.scope_start[0] = new.table_start[0] = 0
     for factor in factors:
         scope = merging.scopes[graph.scope_start[factor] : graph.scope_start[factor] + merging.arity[factor]]
         size, rarest = 1, scope[0]

@@ -31,6 +31,7 @@ _FIRST_ROUND, _LAST_ROUND, _STAGE, _GROWTH = 2**16, 2**20, 2**14, 4
 _MOST_VALUES, _MOST_HELD = 2**27, 2**24  # computed in one round, and in memory at one time
 _SENSITIVITY_SAMPLES, _SENSITIVITY_VALUES = 2**12, 2**25
 _UNSETTLED = 0.05
+_ADVICE = "a very precise reading is best given as an exact value, on a node without noise"
 _WIDEST_KERNEL = 1 / 8  # of a node's spread; the bias grows as its square
 
 
@@ -63,6 +64,8 @@ class Sampler:
     def answer(self, situation: Situation, *, independent_parents: bool = False) -> Answer:
         simulation = Simulation(situation)
         weigher = adapted_weigher(simulation, self.options.seed, self.budget) if situation.findings else None
+        if weigher and weigher.has_lost_the_ridge():
+            raise NoAnswerError(f"a finding on a nonlinear node is too sharp to sample ({_ADVICE})")
         held = simulation.most_live + len(self.request.joint) + (2 * simulation.axis_count if weigher else 0)
         most = _power_of_two_below(2 * self.samples - 1) if self.samples else _affordable(simulation, held)
         count = most if self.samples else min(most, _FIRST_ROUND)
@@ -83,8 +86,7 @@ class Sampler:
         if answer.effective_samples is not None and answer.effective_samples < LEAST_EFFECTIVE:
             raise NoAnswerError(
                 f"the findings leave {answer.effective_samples:.0f} effective samples of {count:,}, and an answer "
-                f"needs {LEAST_EFFECTIVE}; they may be impossible, or need more samples "
-                "(a very precise reading is best given as an exact value)"
+                f"needs {LEAST_EFFECTIVE}; they may be impossible, or need more samples ({_ADVICE})"
             )
         if stuck:
             answer.notes.append(f"every sample of {listed(stuck)} is the same, but rarer values may have been missed")

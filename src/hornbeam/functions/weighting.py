@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hornbeam.functions.findings import Between, Exactly, Finding
+from hornbeam.functions.findings import Between, Exactly, Finding, Reading
 from hornbeam.functions.nodes import Function
 from hornbeam.functions.simulation import REPLICATES, Simulation, SobolScores
 from hornbeam.functions.summaries import normalised
@@ -20,6 +20,9 @@ _PRIOR_SHARE, _WIDENING = 1 / 8, 1.2
 _MOST_STAGES, _MOST_FITTED_AXES = 40, 512
 _STAGE_SHARE = 0.02  # of the samples, that a stage keeps effective
 _NARROWING, _NARROWEST, _NARROWING_SHARE = 2.0, 1e-5, 0.004
+_SAFE_WIDTH = 1 / 64  # at which the samples from the prior still find every part of a ridge
+_BEND_MARGIN = 4.0
+_CLOSED_IN = 0.1  # of the spread under the prior
 _STEEP = 1e12
 _POWERS = np.geomspace(1, 1e-30, 160).tolist()
 _LEAST_SINGLES = 16  # values that occur once, in a sample that is taken to be continuous
@@ -30,6 +33,28 @@ def effective_count(weights: Array) -> float:
     return 1 / float(weights @ weights) if weights.any() else 0.0
 
 
+def _moved(count: int) -> Array:
+    """Which samples come from the fitted proposal. The others, the first of each replicate, come from the prior."""
+    length = count // REPLICATES
+    return np.arange(count) % length >= math.ceil(_PRIOR_SHARE * length)
+
+
+def _bends(scores: Array, columns: Array) -> Array:
+    """How far each column is from linear in the scores, over the proposal's samples.
+
+    Sharp findings leave a ridge. A normal proposal cannot follow one that bends by more than its width, and fitting it
+    again and again would shrink it to one piece of the ridge.
+    """
+    usable = _moved(len(columns)) & np.isfinite(columns).all(axis=1)
+    if not columns.size or len(scores) > _MOST_FITTED_AXES or usable.sum() < 4 * len(scores) + 4:
+        return np.zeros(columns.shape[1])
+    places, columns = scores.T[usable], columns[usable]
+    low, high = np.quantile(columns, [0.1, 0.9], axis=0)
+    columns = columns.clip(low - 3 * (high - low), high + 3 * (high - low))  # such as the poles of a ratio
+    places, columns = places - places.mean(axis=0), columns - columns.mean(axis=0)
+    return (columns - places @ np.linalg.lstsq(places, columns)[0]).std(axis=0)
+
+
 @dataclass
 class Fit:
     """How each case fits the findings."""
@@ -37,6 +62,7 @@ class Fit:
     smooth: Array  # ln likelihood, leaving out what `slack` and `misses` cover
     slack: Array  # columns that must be at least 0
     misses: Array  # columns that must be 0: one for each exact finding on a continuous value, in units of its spread
+    errors: Array  # columns that `smooth` wants near 0: of readings, and of observed noisy nodes
     log_prior: Array  # ln density of the random nodes that are not observed, where it is asked for
 
     def log_likelihood(self, width: float) -> Array:
@@ -72,12 +98,14 @@ class Weigher:
     def fit(self, scores: Array, *, with_prior: bool = False) -> Fit:
         count, situation = scores.shape[1], self.simulation.situation
         smooth, log_prior = np.zeros(count), np.zeros(count)
-        slack, misses = [np.zeros((count, 0))], [np.zeros((count, 0))]
+        slack, misses, errors = ([np.zeros((count, 0))] for _ in range(3))
 
         def watch(node: Function, values: Array, centre: Array) -> None:
             assert node.noise
             if node.name in self.simulation.held:
                 slack.append(node.noise.slack(values, centre))
+                if not has_labels(values) and values.shape == centre.shape:
+                    errors.append(values - centre)
                 inside = (slack[-1] >= 0).all(axis=1)
                 np.add(smooth, np.where(inside, node.noise.log_density(values, centre), 0), out=smooth)
             elif with_prior and node.noise.has_density:
@@ -95,7 +123,8 @@ class Weigher:
                     misses.append((part - float(condition.value)) / self.spreads[finding])
                 else:
                     smooth += finding.log_likelihood(values)
-        return Fit(smooth, np.column_stack(slack), np.column_stack(misses), log_prior)
+                    errors += [part - condition.value] if isinstance(condition, Reading) else []
+        return Fit(smooth, np.column_stack(slack), np.column_stack(misses), np.column_stack(errors), log_prior)
 
     def propose(self, count: int, seed: int) -> tuple[Array, Array]:
         """Scores, and ln of their prior density over the proposal's."""
@@ -104,11 +133,10 @@ class Weigher:
         if self._proposal is None:
             return scores, np.zeros(count)
         mean, directions, stds = self._proposal
-        length = count // REPLICATES
-        moved = np.arange(count) % length >= (from_prior := math.ceil(_PRIOR_SHARE * length))
+        moved = _moved(count)
         scores = np.where(moved, mean + directions @ (stds * scores), scores)
         fitted = -0.5 * ((directions.T @ (scores - mean) / stds) ** 2 - scores**2).sum(axis=0) - np.log(stds).sum()
-        return scores, -np.logaddexp(math.log(from_prior / length), math.log1p(-from_prior / length) + fitted)
+        return scores, -np.logaddexp(math.log1p(-moved.mean()), math.log(moved.mean()) + fitted)
 
     def adapt(self, budget: Budget) -> None:
         axes, settled = self.simulation.axis_count, False
@@ -116,8 +144,9 @@ class Weigher:
             scores, log_ratio = self.propose(self._count, self._seed + stage)
             fit = self.fit(scores)
             share = effective_count(normalised(log_ratio + fit.log_likelihood(self.width))) / self._count
-            narrowed = False
-            while self.pinned and self.width > _NARROWEST:
+            narrowed, bend = False, _bends(scores, fit.misses).max(initial=0)
+            narrowest = np.clip(_BEND_MARGIN * bend, _NARROWEST, _SAFE_WIDTH)
+            while self.pinned and self.width > narrowest:
                 narrower = normalised(log_ratio + fit.log_likelihood(self.width / _NARROWING))
                 if effective_count(narrower) < _NARROWING_SHARE * self._count:
                     break
@@ -132,6 +161,18 @@ class Weigher:
             elif stage > 2:
                 return
             settled |= share > _NARROWING_SHARE and stage > 8
+
+    def has_lost_the_ridge(self) -> bool:
+        """Whether the proposal has closed in on findings that are too sharp for it to follow."""
+        if self._proposal is None:
+            return False
+        scores, log_ratio = self.propose(self._count, self._seed)
+        fit, moved = self.fit(scores), _moved(self._count)
+        weights = normalised(log_ratio + fit.log_likelihood(self.width))
+        columns = np.nan_to_num(np.hstack([fit.errors, fit.slack])).clip(-1e150, 1e150)
+        proposed, prior = (np.subtract(*np.quantile(columns[part], [0.9, 0.1], axis=0)) for part in (moved, ~moved))
+        wanted = np.sqrt(weights @ (columns - weights @ columns) ** 2)
+        return bool(((proposed < _CLOSED_IN * prior) & (wanted < _bends(scores, columns) / 2)).any())
 
     def _tempered(self, log_ratio: Array, guide: Array) -> tuple[Array, bool]:
         """Weights under the highest power of the likelihood that keeps enough samples, and whether that is 1."""

@@ -27,7 +27,7 @@ class Best(NamedTuple):
 
 
 class Board:
-    """In its graph, scopes are sorted, every variable is in one, and every table has a finite cost."""
+    """Engines need a reduced graph: scopes are sorted, every variable is in one, and every table has a finite cost."""
 
     def __init__(self, graph: FactorGraph, memory: Memory, enough: float = 0.0) -> None:
         self.graph, self.memory, self.enough = graph, memory, enough

@@ -96,7 +96,7 @@ class Chain:
         """No entry counts for more than `cap` above the least of its table."""
         graph, incidence, fields = self._graph, self._incidence, self._fields
         compiled(sweeps.measure_fields)(graph, incidence, fields, self.states, cap)
-        batch = max(SLICE // (20 * len(graph.scopes)), 1)
+        batch = max(SLICE // (20 * len(graph.scopes) + 1), 1)
         for first in range(0, len(temperatures), batch):
             some = temperatures[first : first + batch]
             yield compiled(sweeps.sweep)(graph, incidence, fields, self.chance, self.states, some, cap) * 5 // 4

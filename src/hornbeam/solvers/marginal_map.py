@@ -17,7 +17,7 @@ from hornbeam.solvers.minimiser import Minimiser
 from hornbeam.solvers.options import Options
 from hornbeam.solvers.reduction import Reduction, least_possible_cost
 from hornbeam.solvers.solver import MakeSolver, Solution, Solver
-from hornbeam.structure.incidence import components_of, incidence_of
+from hornbeam.structure.incidence import breadth_first_order, incidence_of
 from hornbeam.structure.ordering import exact_order, greedy_order
 
 WORK_PER_LEFT_OVER = 30  # for each entry of the table that the sum leaves
@@ -165,7 +165,7 @@ class MarginalMap(Solver):
             if enough_found and self.cost <= self._bound + self._enough:
                 return
             for temperature in np.linspace(_FIRST_TEMPERATURE * 2.0 ** (cycle % 3), 0, moves).tolist() + [0.0] * moves:
-                nearest = components_of(graph, incidence, int(generator.choice(named))).breadth_first_order
+                nearest = breadth_first_order(graph, incidence, int(generator.choice(named)))
                 clamped = over.copy()
                 clamped[nearest[over[nearest]][: round(size)]] = False
                 moved = yield from self._move(graph, states, clamped, most_cells, temperature, generator)

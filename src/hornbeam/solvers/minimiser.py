@@ -30,6 +30,14 @@ _CELLS_BEFORE_PRUNING = 150  # for each place: elimination that is faster than a
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 
 
+def engines_for(board: Board, method: str, seed: int, threads: int) -> list[Engine]:
+    search = Search(board, ROW_LIMIT, bound_only=method == "annealing")
+    if method == "search":
+        return [search]
+    annealers = (Annealer(board, generator) for generator in np.random.default_rng(seed).spawn(threads))
+    return [*annealers, search, Buckets(board)]
+
+
 class Minimiser(Solver):
     def __init__(self, graph: FactorGraph, allowed: Flags, method: str, options: Options, gap: float = 0.0) -> None:
         self._allowed, self._method, self._options = allowed, method, options
@@ -94,8 +102,7 @@ class Minimiser(Solver):
         if not reduction.settled:
             if self._sketch.best:
                 board.offer(reduction.lower(self._sketch.best.states), Annealer.name)
-            threads = self._options.thread_count()
-            run_engines(board, self._engines(threads), budget, threads, watch)
+            self._search(budget, watch)
 
     def _reduce(self, reduction: Reduction, memory: Memory) -> Iterator[int]:
         yield from reduction.eliminate_if_narrow(_CELLS_BEFORE_PRUNING, memory)
@@ -109,12 +116,12 @@ class Minimiser(Solver):
                 raise memory.too_wide()
             yield from reduction.eliminate(Elimination(reduction.graph, order.variables))
 
-    def _engines(self, threads: int) -> list[Engine]:
-        board, generators = self._board, np.random.default_rng(self._options.seed).spawn(threads)
-        search = Search(board, ROW_LIMIT, bound_only=self._method == "annealing")
-        if self._method == "search":
-            return [search]
-        return [*(Annealer(board, generator) for generator in generators), search, Buckets(board)]
+    def _search(self, budget: Budget, watch: Callable[[], None]) -> None:
+        """On a graph that the reductions have left unsettled."""
+        threads = self._options.thread_count()
+        run_engines(
+            self._board, engines_for(self._board, self._method, self._options.seed, threads), budget, threads, watch
+        )
 
     def _make_do(self) -> None:
         """When a limit came before the engines had anything: a greedy solution, and the plainest bound."""

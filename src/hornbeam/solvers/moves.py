@@ -81,7 +81,7 @@ class Messages(Move):
 
     def cool(self, chain: Chain, temperatures: Floats, recombine: Callable[[], object]) -> Iterator[int]:
         noise = self.generator.gumbel(0, temperatures[0], self.reinforcement.state_start[-1])
-        for job in self.reinforcement.jobs(noise, len(temperatures), chain.penalty):
-            yield job()
+        for send in self.reinforcement.run(noise, len(temperatures), chain.penalty):
+            yield send()
         chain.states = self.reinforcement.states.copy()
         yield from chain.sweep(np.zeros(2))

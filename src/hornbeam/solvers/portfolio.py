@@ -9,7 +9,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,10 +19,10 @@ from hornbeam._kernels.arrays import Flags
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.cluster.job import Job
 from hornbeam.cluster.workers import Workers
-from hornbeam.solvers.board import Board, Engine
+from hornbeam.solvers.board import Board
 from hornbeam.solvers.buckets import Buckets
 from hornbeam.solvers.driver import Budget, LimitReachedError, Rota
-from hornbeam.solvers.minimiser import Minimiser
+from hornbeam.solvers.minimiser import Minimiser, engines_for
 from hornbeam.solvers.options import Options
 
 _FIRST_WORK, _MOST_WORK = 2e7, 4e8  # of a round; the last bounds how long a worker runs on after the answer
@@ -71,12 +70,12 @@ class Report(NamedTuple):
     exhausted: bool
 
 
-class _Outpost(Minimiser):
+class _Outpost:
     """A worker's engines, on a graph that is already reduced. They take up each round where they left the last."""
 
     def __init__(self, options: Options, gap: float, arrays: list[Any]) -> None:
-        graph = FactorGraph(*arrays)
-        super().__init__(graph, np.ones(graph.sizes.sum(), np.bool_), "annealing", options, gap)
+        self._options, self._method = options, "annealing"
+        self._board = Board(FactorGraph(*arrays), options.new_memory(), gap)
         self._turns: Iterator[int] | None = None
         self._term: int | None = None  # for which it was appointed
 
@@ -90,9 +89,8 @@ class _Outpost(Minimiser):
         board, exhausted = self._board, False
         task.standing.merge_into(board)
         if self._turns is None:
-            self._options = replace(self._options, seed=task.seed)
             # Mini-buckets draw no random numbers, so they would only repeat the caller's.
-            engines = [engine for engine in self._engines(1) if not isinstance(engine, Buckets)]
+            engines = [engine for engine in engines_for(board, method, task.seed, 1) if not isinstance(engine, Buckets)]
             self._turns = Rota(engines).turns(board)
         with suppress(LimitReachedError):
             Budget(task.seconds, task.work).run(self._turns)
@@ -123,11 +121,10 @@ class Portfolio(Minimiser):
             if self._courier.is_alive():
                 self._courier.join(min(_PARTING_SECONDS, max(budget.seconds - budget.elapsed, 0)))
 
-    def _engines(self, threads: int) -> list[Engine]:
-        """Only a graph that the reductions have left unsettled gets this far."""
+    def _search(self, budget: Budget, watch: Callable[[], None]) -> None:
         self._workers.wake()
         self._courier.start()
-        return super()._engines(threads)
+        super()._search(budget, watch)
 
     def _merge_news(self, budget: Budget) -> None:
         for _ in range(len(self._news)):

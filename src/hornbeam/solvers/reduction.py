@@ -210,13 +210,17 @@ class Reduction:
             unchanged = Substitution(owner, np.zeros(len(owner) + 1, np.int64), np.arange(graph.sizes.max()))
             tables = elimination.all_tables()
             ignored = np.zeros(len(tables.scopes), np.bool_)
-            self.graph = yield from substituted(tables, unchanged, ignored, graph.sizes[kept])
+            left = yield from substituted(tables, unchanged, ignored, graph.sizes[kept])
         else:
-            self.graph = FactorGraph(
+            left = FactorGraph(
                 kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost()
             )
-        self._steps.append(_Collapse(elimination, kept))
+        self._advance(left, _Collapse(elimination, kept))
         self._needed = None if self._needed is None else self._needed[kept]
+
+    def _advance(self, graph: FactorGraph, step: _Renaming | _Collapse) -> None:
+        """With no call between the two stores, Ctrl-C cannot part a graph from its step."""
+        self.graph, self._steps = graph, [*self._steps, step]
 
     def _restrict(self, alive: Flags, state_start: Ints, ignored: Flags, incidence: Incidence | None) -> Iterator[int]:
         graph, count = self.graph, self.graph.variable_count
@@ -236,8 +240,7 @@ class Reduction:
             counts[barren] = 0
             owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, np.where(barren, ELIMINATED, FIXED))
         sizes = counts[counts > 1]
-        self.graph = yield from substituted(graph, substitution, ignored, sizes)
-        self._steps.append(_Renaming(substitution, sizes))
+        self._advance((yield from substituted(graph, substitution, ignored, sizes)), _Renaming(substitution, sizes))
         if self._needed is not None:
             self._needed = np.bincount(owner[self._needed & (owner >= 0)], minlength=len(sizes)) > 0
 

@@ -14,31 +14,32 @@ from hornbeam.solvers.board import Best, Board, Engine
 from hornbeam.solvers.chain import penalty_for
 from hornbeam.solvers.driver import Budget, LimitReachedError, run_engines
 from hornbeam.solvers.options import Options
-from hornbeam.solvers.reinforcement import Job, Reinforcement
+from hornbeam.solvers.reinforcement import Reinforcement, Slice
 from hornbeam.solvers.repair import repair, repair_bytes
 from hornbeam.structure.ordering import narrow_order
 
 _FIRST_PASSES, _LATER_PASSES = 2, (16, 64, 256)
-_WORK_PER_LOOP = 2500  # what a run may take, up to 64 passes: with few loops, reducing soon gives the exact answer
+_WORK_PER_LOOP = 2500  # what a run may take: with few loops, reducing soon gives the exact answer
+_LONGEST_PRICED = 64  # passes; a longer run needs only that this one gained
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
 _CLOSING_WORK = 10  # for each place in a scope
 
 
 class _Hand(Engine):
-    """Takes its turn at jobs that all threads share. A number is the work of a step that could not be shared."""
+    """Takes its turn at steps that all threads share. A number is the work of a step that could not be shared."""
 
-    def __init__(self, board: Board, jobs: Iterator[Job | int], lock: threading.Lock) -> None:
+    def __init__(self, board: Board, steps: Iterator[Slice | int], lock: threading.Lock) -> None:
         super().__init__(board)
-        self._jobs, self._lock = jobs, lock
+        self._steps, self._lock = steps, lock
 
     def run(self) -> Iterator[int]:
         while True:
             with self._lock:
-                job = next(self._jobs, None)
-            if job is None:
+                step = next(self._steps, None)
+            if step is None:
                 return
-            yield job if isinstance(job, int) else job()
+            yield step if isinstance(step, int) else step()
 
 
 class Sketch:
@@ -49,32 +50,32 @@ class Sketch:
         self._generator = np.random.default_rng(options.seed)
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
-        board, graph = self._board, self._board.graph
-        minima, size = graph.table_minima(), Reinforcement.bytes_needed(graph) + repair_bytes(graph)
+        board, graph, threads = self._board, self._board.graph, self._options.thread_count()
+        minima, size = graph.table_minima(), Reinforcement.bytes_needed(graph, threads) + repair_bytes(graph)
         board.raise_bound(graph.constant + float(minima.sum()), Annealer.name)
         if board.bound == math.inf or not board.memory.reserve(size):
             return
-        self._reinforcement = Reinforcement(graph)
-        jobs, lock = self._jobs(penalty_for(graph, minima)), threading.Lock()
-        hands = [_Hand(board, jobs, lock) for _ in range(self._options.thread_count())]
+        self._reinforcement = Reinforcement(graph, threads)
+        steps, lock = self._steps(penalty_for(graph, minima)), threading.Lock()
+        hands = [_Hand(board, steps, lock) for _ in range(threads)]
         try:
             with budget.keeping(_CLOSING_WORK * len(graph.scopes)):
-                run_engines(board, hands, budget, len(hands), watch)
+                run_engines(board, hands, budget, threads, watch)
         except (LimitReachedError, KeyboardInterrupt):
             self._consider(self._reinforcement.best_states())
             raise
         finally:
             board.memory.release(size)
 
-    def _jobs(self, penalty: float) -> Iterator[Job | int]:
+    def _steps(self, penalty: float) -> Iterator[Slice | int]:
         board, graph, reinforcement = self._board, self._board.graph, self._reinforcement
         loops, chance = len(graph.scopes) - graph.variable_count - graph.factor_count, random_state(self._generator)
         most = _WORK_PER_LOOP * loops / reinforcement.pass_work
-        for passes in (_FIRST_PASSES, *(passes for passes in _LATER_PASSES if min(passes, 64) <= most)):
+        for passes in (_FIRST_PASSES, *(passes for passes in _LATER_PASSES if min(passes, _LONGEST_PRICED) <= most)):
             if passes == _LATER_PASSES[0] and narrow_order(graph):
                 return
             before, noise = board.cost, _NOISE * penalty * self._generator.random(len(self._allowed))
-            yield from reinforcement.jobs(np.where(self._allowed, noise, RULED_OUT), passes, penalty)
+            yield from reinforcement.run(np.where(self._allowed, noise, RULED_OUT), passes, penalty)
             states = reinforcement.states
             if self._consider(states) == math.inf:
                 yield from repair(board, states, penalty, chance, passes * reinforcement.pass_work, self._allowed)

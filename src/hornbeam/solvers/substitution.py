@@ -32,6 +32,7 @@ def substituted(
         yield work
     order, count = ints(factors), 0
     room = FactorGraph(sizes, ints(factors + 1), ints(slots), ints(factors + 1), graph.costs)
+    room.scope_start[0] = room.table_start[0] = 0
     for first, last, work in slices(sized(kernels.widest_first)(merging.arity, order), 10 * slots):
         count = sized(kernels.plan_merging)(graph, order[first:last], merging, room, count)
         yield work

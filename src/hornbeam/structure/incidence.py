@@ -1,19 +1,11 @@
-"""Which factors hold each variable, and which variables are connected."""
-
-from typing import NamedTuple
+"""Which factors hold each variable, and which variables are near each other."""
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Ints, filled, ints, lengths
+from hornbeam._kernels.arrays import Ints, ints, lengths
 from hornbeam._kernels.graph import FactorGraph, Incidence, fill_incidence
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.order import breadth_first
-
-
-class Components(NamedTuple):
-    total: int
-    of_variable: Ints
-    breadth_first_order: Ints
 
 
 def factor_of_slot(graph: FactorGraph) -> Ints:
@@ -28,9 +20,7 @@ def incidence_of(graph: FactorGraph) -> Incidence:
     return incidence
 
 
-def components_of(graph: FactorGraph, incidence: Incidence, first: int = 0) -> Components:
-    order, component = ints(graph.variable_count), filled(graph.variable_count, -1)
-    total = sized(breadth_first, 2 * len(graph.scopes))(
-        graph, incidence, first, order, component, filled(graph.factor_count, -1)
-    )
-    return Components(total, component, order)
+def breadth_first_order(graph: FactorGraph, incidence: Incidence, first: int = 0) -> Ints:
+    order, seen = ints(graph.variable_count), np.zeros(graph.variable_count + graph.factor_count, np.bool_)
+    sized(breadth_first, 2 * len(graph.scopes))(graph, incidence, first, order, seen)
+    return order

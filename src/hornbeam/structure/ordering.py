@@ -88,13 +88,21 @@ def greedy_order(
     )
 
 
+def _is_wide_in_the_middle(graph: FactorGraph) -> bool:
+    """By a sample of the tables, which is enough for most wide graphs."""
+    sample = np.arange(0, graph.factor_count, graph.factor_count // _LONG + 1)
+    low, high = np.sort([graph.scopes[graph.scope_start[sample]], graph.scopes[graph.scope_start[sample + 1] - 1]], 0)
+    across = (low < graph.variable_count // 2) & (high >= graph.variable_count // 2)
+    return min(len(np.unique(low[across])), len(np.unique(high[across]))) > math.log2(_WIDEST)
+
+
 def narrow_order(graph: FactorGraph, cells_per_slot: int = NARROW_CELLS) -> Order | None:
     """A long graph's variables as numbered, forwards or backwards, if eliminating in that order is cheap.
 
     That is usual for unrolled models, in which a collapse would stop at the first place that is a little too wide.
     """
     count, arities = graph.variable_count, lengths(graph.scope_start)
-    if count < _LONG or not arities.all():
+    if count < _LONG or not arities.all() or _is_wide_in_the_middle(graph):
         return None
     bits, most_cells = np.log2(graph.sizes), min(cells_per_slot * len(graph.scopes), _MOST_CELLS) + 3 * len(graph.costs)
     for variables in (np.arange(count - 1, -1, -1), np.arange(count)):  # each is its own inverse

@@ -11,7 +11,7 @@ from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import compiled
 from hornbeam._kernels.separators import Separators
 from hornbeam._kernels.shift import BACKWARD, FORWARD
-from hornbeam.structure.incidence import components_of
+from hornbeam.structure.incidence import breadth_first_order
 from hornbeam.work import slices
 
 
@@ -59,7 +59,7 @@ def join_graph(graph: FactorGraph, incidence: Incidence) -> Generator[int, None,
 
 def _outwards(graph: FactorGraph, incidence: Incidence, found: Separators) -> Ints:
     """Separators by the mean breadth-first rank of their variables."""
-    variable_rank = np.argsort(components_of(graph, incidence).breadth_first_order)
+    variable_rank = np.argsort(breadth_first_order(graph, incidence))
     links = found.link_start[:-1]
     masks, first_slot = found.link_mask[links], graph.scope_start[found.link_factor[links]]
     total, width = np.zeros(len(links)), np.zeros(len(links))
