@@ -115,7 +115,7 @@ def root_mean_square(errors):
 def cross_validate(options):
     rows = sorted(read_columns(options.file, [options.smiles, options.measured], parse_row))
     smiles, measured = [row[0] for row in rows], np.array([row[1] for row in rows])
-    folds = assign_folds(smiles, options.folds, options.seed)
+    folds = assign_folds([Chem.CanonSmiles(each, useChiral=0) for each in smiles], options.folds, options.seed)
     graphs, errors = list(map(graph_of, smiles)), np.zeros(len(rows))
     print(f"{len(rows):,} molecules; predicting their mean would be out by {measured.std():.3f}", flush=True)
     tests = [folds == fold for fold in range(options.folds)]

@@ -388,4 +388,4 @@ def test_the_command_says_why_it_has_no_cluster(run, monkeypatch):
         assert "is written like" in refusal("explain", "")
         assert "only with --cases" in refusal("beliefs", address)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "pip install 'hornbeam[cluster]'" in refusal("explain", address)
+        assert 'pip install ".[cluster]"' in refusal("explain", address)

@@ -180,7 +180,7 @@ except hb.HornbeamError as error:
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.startswith("optimal")
-    assert "pip install 'hornbeam[neural]'" in printed
+    assert 'pip install ".[neural]"' in printed
 
 
 def test_uncertain_inputs_propagate(training):

@@ -22,6 +22,10 @@ class ModelError(InputError):
 class MissingExtraError(HornbeamError, ImportError):
     """An optional dependency is not installed. The message says how to install it."""
 
+    @classmethod
+    def of(cls, needs: str, extra: str) -> "MissingExtraError":
+        return cls(f'{needs}, from the extra hornbeam[{extra}]; in a clone of Hornbeam, run: pip install ".[{extra}]"')
+
 
 class ImpossibleEvidenceError(HornbeamError):
     """The evidence is proved to have probability zero; `conflict` names findings that cannot hold together."""

@@ -6,17 +6,24 @@ from typing import Any
 import click
 
 from hornbeam.cli import options
-from hornbeam.cli.terminal import elapsed_line, show
+from hornbeam.cli.terminal import elapsed_line, note, show
 from hornbeam.queries.sample import sample
 
 
 @click.command("sample")
 @options.model_and_findings
 @click.option("-n", "--count", type=int, default=10, show_default=True, help="How many samples.")
+@click.option("--out", metavar="FILE", help="Write a sheet: .csv, .tsv, .xlsx or .parquet.")
 @options.limits
 @options.json_flag
-def command(model: str, findings: Sequence[str], evidence: Sequence[str], **settings: Any) -> None:
+def command(model: str, findings: Sequence[str], evidence: Sequence[str], out: str | None, **settings: Any) -> None:
     """Draw states of all variables, given the findings."""
     with elapsed_line():
         result = sample(*options.read_inputs(model, findings, evidence), **settings)
-    show(result)
+    if out is None:
+        show(result)
+    else:
+        from hornbeam.formats.sheets import write_columns
+
+        write_columns(result, out)
+        note(result.headline())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.errors import InputError
+from hornbeam.errors import InputError, MissingExtraError
 from hornbeam.formats.output import atomic_write
 from hornbeam.model.variables import nearest
 from hornbeam.results.propagation import Marginal, PropagateResult
@@ -24,7 +24,7 @@ def drawing(path: str | PathLike[str] | None) -> Iterator[Any]:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise InputError("plots need Matplotlib: pip install 'hornbeam[plot]'") from None
+        raise MissingExtraError.of("plots need Matplotlib", "plot") from None
     if path is not None and Path(path).suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
     figure = Figure(layout="constrained")

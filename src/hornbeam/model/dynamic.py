@@ -71,6 +71,7 @@ class DynamicNetwork(Network):
     def _make_later(self, nodes: Iterable[BaseNode], static: set[int]) -> None:
         states = [self.variables.states(variable) for variable in range(len(self))]
         both = Variables([*self.names, *map(previous, self.names)], 2 * states)
+        both.declared = 2 * [self.variables.values(variable) for variable in range(len(self))]
         changed: dict[int, Family] = {}
         for node in nodes:
             if not isinstance(node, BaseNode):

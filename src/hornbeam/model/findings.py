@@ -93,8 +93,14 @@ class Evidence:
         elif isinstance(value, Mapping):
             self._weigh(variable, value.items())
         elif isinstance(value, list | tuple | set | frozenset):
-            self._allow(variable, [self.variables.find_state(variable, str(label)) for label in value])
-        else:
+            states = [self.variables.find_state(variable, str(label)) for label in value]
+            if len(set(states)) < len(states):
+                raise InputError(
+                    f"a list of states means one of them, but that for {self.variables.names[variable]!r} repeats one; "
+                    "for a state in each step, use viterbi, filter_steps or an unrolled network"
+                )
+            self._allow(variable, states)
+        elif value is not None or self.variables.exact_state(variable, "None") is not None:
             self._add(variable, str(value))
 
     def _observe(self, variable: int, state: int) -> None:

@@ -18,6 +18,7 @@ from hornbeam.model.tables import Family, find_parents
 from hornbeam.model.variables import Variables
 
 MAX_FUNCTION_CALLS = 2**20
+_ABSENT_FIRST = ("no", "yes"), ("n", "y"), ("false", "true"), ("0", "1"), ("absent", "present")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,19 @@ class NoisyMax(BaseNode):
     def _distribution(self, drawn: ArrayLike) -> Floats:
         numbers = self._numbers(drawn)
         if numbers.shape != (len(self.states),):
-            raise ModelError(f"each distribution of the gate {self.name!r} needs {len(self.states)} numbers", self.name)
+            raise ModelError(f"each effect and the leak of {self.name!r} need {len(self.states)} numbers", self.name)
         return numbers
 
 
 @dataclass(frozen=True, eq=False)
 class NoisyOr(NoisyMax):
     """`states` are the effect's presence and then its absence. `effects` and `leak` give the chance of causing it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if tuple(str(label).lower() for label in self.states) in _ABSENT_FIRST:
+            order = f"{list(self.states[::-1])}; to cause {self.states[0]!r}, use NoisyMax"
+            raise ModelError(f"the noisy-OR gate {self.name!r} lists the state it causes first: {order}", self.name)
 
     def _distribution(self, drawn: ArrayLike) -> Floats:
         chance = self._numbers(drawn)
@@ -82,7 +89,7 @@ class NoisyOr(NoisyMax):
 
 @dataclass(frozen=True, eq=False)
 class Deterministic(BaseNode):
-    """A node whose state is `function(*states of its parents)`.
+    """A node whose state is `function(*states of its parents)`. It gets them as they were declared.
 
     For many parents, give `step`: a running value begins as `start` and becomes `step(value, state)` for each parent in
     turn, and the node's state is `function(value)`. The cost is then the number of parents times that of values.
@@ -92,12 +99,12 @@ class Deterministic(BaseNode):
     states: Sequence[object]
     parents: Sequence[str]
     function: Callable[..., object]
-    step: Callable[[Any, str], Hashable] | None = None
+    step: Callable[[Any, Any], Hashable] | None = None
     start: Hashable = 0
 
     def family(self, variables: Variables, child: int) -> Family | GateChain:
         parents = find_parents(variables, child, self.parents)
-        labels = [variables.states(parent) for parent in parents]
+        labels = [variables.values(parent) for parent in parents]
         if self.step is not None and parents:
             return GateChain(
                 parents, np.ones(1), self._links(self.step, labels, variables, child), noisy=False
@@ -111,7 +118,7 @@ class Deterministic(BaseNode):
         return Family(parents, _certain(self._results(cases, variables, child), len(self.states)).ravel())
 
     def _links(
-        self, step: Callable[[Any, str], Hashable], labels: list[Sequence[str]], variables: Variables, child: int
+        self, step: Callable[[Any, Any], Hashable], labels: list[Sequence[object]], variables: Variables, child: int
     ) -> list[Floats]:
         values, links, entries = [self.start], [], 0
         for place, states in enumerate(labels):

@@ -33,11 +33,14 @@ class Network:
     _repr_html_: ClassVar[Callable[["Network"], str]]  # the picture that notebooks show
 
     def __init__(self, nodes: Iterable[BaseNode], name: str = "network") -> None:
+        if not isinstance(nodes, Iterable):
+            raise ModelError(f"a network is made of a list of nodes, not of one {type(nodes).__name__}")
         nodes = list(nodes)
         for node in nodes:
             if not isinstance(node, BaseNode):
                 raise ModelError(f"a network is made of Node objects, not of {node!r}")
         variables = Variables([node.name for node in nodes], [tuple(map(str, node.states)) for node in nodes])
+        variables.declared = [node.declared_states for node in nodes]
         self._assemble(name, variables, [node.family(variables, child) for child, node in enumerate(nodes)])
 
     def _assemble(self, name: str, variables: Variables, families: Sequence[Family | GateChain]) -> None:

@@ -15,6 +15,22 @@ from hornbeam.model.tables import Family, describe_row, find_parents, table_shap
 from hornbeam.model.variables import Variables
 
 
+class _Spelt(str):
+    """The label of a state that was declared as something else, such as a number."""
+
+    value: object
+
+
+def _label(declared: object) -> str:
+    if isinstance(declared, _Spelt):
+        return declared
+    if isinstance(declared, str):
+        return str(declared)
+    label = _Spelt(declared)
+    label.value = declared
+    return label
+
+
 class BaseNode(ABC):
     """What every kind of node has."""
 
@@ -29,7 +45,14 @@ class BaseNode(ABC):
             labels = getattr(self, part)
             if isinstance(labels, str | set | frozenset) or not hasattr(labels, "__iter__"):
                 raise ModelError(f"the {part} of {self.name!r} must be a list, not {labels!r}", self.name)
-            object.__setattr__(self, part, tuple(map(str, labels)))
+            labels = tuple(labels)
+            if any(isinstance(label, BaseNode) for label in labels):
+                raise ModelError(f"the {part} of {self.name!r} must be names, not nodes", self.name)
+            object.__setattr__(self, part, tuple(map(_label if part == "states" else str, labels)))
+
+    @property
+    def declared_states(self) -> tuple[object, ...]:
+        return tuple(label.value if isinstance(label, _Spelt) else label for label in self.states)
 
     @abstractmethod
     def family(self, variables: Variables, child: int) -> Family | GateChain: ...
@@ -64,6 +87,10 @@ class Node(BaseNode):
     def family(self, variables: Variables, child: int) -> Family:
         parents = find_parents(variables, child, self.parents)
         rows, columns = table_shape(variables, child, parents)
+        if isinstance(self.table, Mapping) and not parents and () not in self.table:
+            raise ModelError(
+                f"{self.name!r} has no parents, so its table is a list with a number for each state", self.name
+            )
         if isinstance(self.table, Mapping):
             return Family(parents, self._from_labelled_rows(self.table, variables, child, parents).ravel())
         table = self._numbers(self.table)

@@ -79,6 +79,8 @@ def nearest(typed: str, labels: Sequence[str], kind: str) -> str:
 class Variables:
     """Named variables with named states. Solvers know them by position alone."""
 
+    declared: Sequence[Sequence[object]] | None = None  # of a network built in code: its states before they became text
+
     def __init__(self, names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
         self.names = names
         self.sizes: Ints = np.array([len(labels) for labels in states], np.int64)
@@ -106,6 +108,10 @@ class Variables:
     def states(self, variable: int) -> Sequence[str]:
         return self._states[variable]
 
+    def values(self, variable: int) -> Sequence[object]:
+        """The states as a user's function should get them."""
+        return self.declared[variable] if self.declared else self.states(variable)
+
     @cached_property
     def labelled(self) -> list[tuple[str, Sequence[str]]]:
         """Each variable's name and states."""
@@ -131,6 +137,8 @@ class Variables:
         matches = loose_matches(name, self.names)
         if len(matches) > 1:
             raise InputError(f"{name!r} could mean any of the variables {listed([self.names[m] for m in matches])}")
+        if not matches and self.exact_variable(name.rpartition("@")[0]) is not None:
+            raise InputError(f"there is no variable {name!r}; a dynamic network has steps after --steps N or unroll(N)")
         if not matches:
             raise InputError(f"there is no variable {name!r}; {nearest(name, self.names, 'variables')}")
         return matches[0]

@@ -6,9 +6,7 @@ try:
     import equinox  # noqa: F401
     import optax  # noqa: F401
 except ImportError as error:
-    raise MissingExtraError(
-        "this needs JAX, Equinox and Optax; install them with: pip install 'hornbeam[neural]'"
-    ) from error
+    raise MissingExtraError.of("this needs JAX, Equinox and Optax", "neural") from error
 
 from hornbeam.neural.bridge import as_findings, as_functions
 from hornbeam.neural.graph import Graph

@@ -92,7 +92,9 @@ class Model(eqx.Module):
     def classify(self, graphs: Graph | Iterable[Graph]) -> Any:
         """The most probable class of each output, taken alone."""
         labels, found = np.array(self.task.require_classes()), self.predict(graphs)
-        return [labels[part.argmax(-1)] for part in found] if isinstance(found, list) else labels[found.argmax(-1)]
+        if isinstance(found, list):
+            return [labels[part.argmax(-1)] for part in found]
+        return labels[found.argmax(-1)] if len(found) else labels[:0]
 
     def scores(self, batch: Batch, dropout: tuple[jax.Array, jax.Array] | None = None) -> jax.Array:
         """Logits or standardised values, for each output of the batch. `dropout` is a random key and a rate."""

@@ -1,5 +1,6 @@
 """What a model predicts, and users' targets as arrays."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -53,7 +54,13 @@ def paired(graphs: Sequence[Graph], targets: Iterable[Any]) -> list[Array]:
                 arrays.append(np.asarray(target) if plain else np.array(list(target) if spelt else target, object))
         except ValueError:
             raise InputError(f"target {len(arrays)}: its parts differ in shape") from None
+        if arrays[-1].dtype == object:
+            arrays[-1][np.vectorize(_is_pandas_gap, [bool])(arrays[-1])] = None
     return arrays
+
+
+def _is_pandas_gap(item: object) -> bool:
+    return "pandas" in sys.modules and (item is sys.modules["pandas"].NA or item is sys.modules["pandas"].NaT)
 
 
 def task_of(graphs: Sequence[Graph], targets: Sequence[Array], classes: Iterable[object] | None) -> Task:
@@ -74,7 +81,8 @@ def encoded(task: Task, graphs: Sequence[Graph], targets: Sequence[Array]) -> li
             target = np.full(shape, np.nan)
         try:
             if target.shape != shape or not target.size:
-                raise InputError(f"its shape is {target.shape}, but the graph's outputs need {shape}")
+                hint = "; for one target a graph, make it with pooled=True" * bool(graph.output_shape)
+                raise InputError(f"its shape is {target.shape}, but the graph's outputs need {shape}{hint}")
             rows.append(_one_hot(task.classes, target) if task.classes else _numbers(target).reshape(-1, task.size))
         except InputError as error:
             raise InputError(f"target {place}: {error}") from None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -108,8 +109,12 @@ def _prepare(
             raise InputError(f"in the validation data, {error}") from None
     else:
         taught, held_out = _split(taught, amount(validation, "validation, unless it is (graphs, targets),", 1), random)
-    model = design if isinstance(design, Model) else initial_model(design, signature, task, taught, random)
-    return model, taught, held_out
+    if not isinstance(design, Model):
+        return initial_model(design, signature, task, taught, random), taught, held_out
+    if task.classes:  # its outputs will follow the new frequencies, by which findings are divided
+        frequencies = np.nanmean(np.concatenate(taught.targets), axis=0)
+        design = replace(design, statistics=design.statistics._replace(target_mean=frequencies))
+    return design, taught, held_out
 
 
 def _with_targets(examples: Examples) -> Examples:

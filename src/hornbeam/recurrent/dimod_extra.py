@@ -17,7 +17,7 @@ def import_dimod() -> ModuleType:
     try:
         import dimod
     except ImportError:
-        raise MissingExtraError("this needs dimod; install it with: pip install 'hornbeam[qubo]'") from None
+        raise MissingExtraError.of("this needs dimod", "qubo") from None
     return dimod
 
 

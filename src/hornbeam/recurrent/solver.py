@@ -109,6 +109,8 @@ class RecurrentSolver(Solver):
 def given_settings(method: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those that are not None, which only a recurrent method may have."""
     known = list(RecurrentSettings.__annotations__)
+    if "evidence" in settings:
+        raise InputError("evidence is given as `findings`, the second argument")
     if unknown := [name for name in settings if name not in known]:
         raise InputError(f"there is no setting {unknown[0]!r}; {nearest(unknown[0], known, 'recurrent settings')}")
     given = {name: value for name, value in settings.items() if value is not None}

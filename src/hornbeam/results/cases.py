@@ -38,7 +38,8 @@ class CasesResult(Tabular):
     seconds: float
 
     def headline(self) -> str:
-        return "\n".join([*self.remarks, *self.faults, f"{sum(self.counts.values()):,} cases in {self.seconds:.3f} s"])
+        count = sum(self.counts.values())
+        return "\n".join([*self.remarks, *self.faults, f"{count:,} case{'s' * (count != 1)} in {self.seconds:.3f} s"])
 
     def rows(self) -> Iterator[Sequence[str]]:
         yield "status", "cases"

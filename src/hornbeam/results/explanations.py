@@ -138,6 +138,7 @@ class ExplainResult(Tabular):
             )
             lines.append(f"no explanation has ln P above {self.log_upper_bound:z.6f} (gap {self.gap:.6f})")
         lines += ["the sums were out of reach, so ln P is an estimate"] * self.estimated
+        lines += ["a dot is the same state as in #1"] * (len(self.explanations) > 1)
         return "\n".join(lines)
 
     def rows(self) -> Iterator[Sequence[str]]:

@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hornbeam.errors import InputError
 from hornbeam.formats.output import atomic_write
 from hornbeam.formats.sheets import delimited, frames, parquet
@@ -52,6 +54,12 @@ def deliver(sheet: Sheet, pages: Iterable[Filled], cases: object, out: Any) -> A
     if others := sheet.other_columns():
         sheet.remarks.append(f"columns that name no variable are kept as they are: {others}")
     return frame
+
+
+def write_columns(columns: Any, out: Any) -> None:
+    write_sheet(
+        (Filled(page, np.arange(len(page.frame)), page.frame[:, :0]) for page in frames.read(columns, 1 << 16)), out
+    )
 
 
 def write_sheet(pages: Iterable[Filled], out: Any) -> None:

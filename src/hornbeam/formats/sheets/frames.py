@@ -1,7 +1,8 @@
 """Data frames of Polars and of pandas. Hornbeam never imports pandas, and needs no PyArrow to read one of its."""
 
 import sys
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,17 +32,29 @@ def pages_of_frame(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> Generator[P
         yield Page(page, range(first + 1, first + 1 + len(page)), (first + len(page)) / max(height, 1))
 
 
+def _columns_of(cases: Any) -> Any:
+    """Of a mapping of columns, of samples, or of a list with a mapping for each case."""
+    if not isinstance(cases, Sequence):
+        return cases if isinstance(cases, Mapping) else cases.columns()
+    if not all(isinstance(case, Mapping) for case in cases):
+        raise TypeError("a list needs a mapping from name to state for each case")
+    return {name: [case.get(name) for case in cases] for name in dict.fromkeys(chain.from_iterable(cases))}
+
+
 def read(cases: Any, rows: int) -> Generator[Page, None, None]:
     if _is_pandas(cases):
         names = unique_names(map(str, cases.columns))
         cases = pl.DataFrame({name: _from_pandas(cases.iloc[:, at]) for at, name in enumerate(names)})
-    elif isinstance(cases, Mapping):
+    elif isinstance(cases, Mapping | Sequence) or hasattr(cases, "positions"):
         try:
+            cases = _columns_of(cases)
             cases = pl.DataFrame({str(name): column for name, column in cases.items()}, strict=False)
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
             raise InputError(f"the columns of cases do not make a table: {error}") from None
     if not isinstance(cases, pl.DataFrame | pl.LazyFrame):
-        raise InputError(f"cases are a path, a data frame or a mapping of columns, not {type(cases).__name__}")
+        raise InputError(
+            f"cases are a path, a data frame, a mapping of columns or a list of mappings, not {type(cases).__name__}"
+        )
     return pages_of_frame(cases, rows)
 
 
