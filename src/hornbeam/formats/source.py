@@ -4,13 +4,16 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
@@ -19,7 +22,7 @@ from hornbeam.errors import InputError
 from hornbeam.model.limits import MAX_FILE_BYTES
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
-_FIRST_BYTES, _CHUNK_BYTES = 1 << 16, 1 << 24  # asking for a large buffer takes longer than reading a small file
+_SMALL_BYTES, _CHUNK_BYTES = 1 << 12, 1 << 22  # asking for a large buffer takes longer than reading a small file
 _READ_ERRORS = OSError, EOFError, lzma.LZMAError, zlib.error
 _TOKEN = re.compile(rb"\s*(\d+,\d+|[^\s,;{}()]{1,40}|\S)")
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last takes any bytes
@@ -60,17 +63,19 @@ def unpacked(path: Path) -> Iterator[Any]:
         raise _unreadable(path, error) from None
 
 
-def decoded(content: bytes) -> str:
-    from bs4.dammit import UnicodeDammit  # a slow import, which bundled examples do without
+@cache
+def _dammit() -> Any:
+    """A slow import, which bundled examples do without."""
+    return import_module("bs4.dammit")
 
-    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+def decoded(content: bytes) -> str:
+    return _dammit().UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def marked_encoding(start: bytes) -> str | None:
     """The one that a byte-order mark gives."""
-    from bs4.dammit import EncodingDetector
-
-    return EncodingDetector.strip_byte_order_mark(start)[1]
+    return cast(str | None, _dammit().EncodingDetector.strip_byte_order_mark(start)[1])
 
 
 def not_a_number(token: str) -> str:
@@ -84,20 +89,20 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
+        chunks: list[bytes] = []
         try:
             with _opened(path) as file:
-                content = file.read(_FIRST_BYTES)
-                if more := file.read(_FIRST_BYTES):
-                    whole = io.BytesIO()  # which grows in place, where joining pieces would hold them twice
-                    whole.writelines([content, more])
-                    while whole.tell() <= MAX_FILE_BYTES and whole.write(file.read(_CHUNK_BYTES)):
-                        pass
-                    content = whole.getvalue()
+                # A plain file comes in one piece, which joining does not copy.
+                wanted, total = min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1, 0
+                while total <= MAX_FILE_BYTES and (chunk := file.read(wanted)):
+                    chunks.append(chunk)
+                    total += len(chunk)
+                    wanted = _SMALL_BYTES if len(chunks) == 1 else _CHUNK_BYTES
         except _READ_ERRORS as error:
             raise _unreadable(path, error) from None
-        if len(content) > MAX_FILE_BYTES:
+        if total > MAX_FILE_BYTES:
             raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return cls(path, decoded(content).encode())
+        return cls(path, decoded(b"".join(chunks)).encode())
 
     @property
     def name(self) -> str:
