@@ -4,9 +4,11 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -123,6 +125,30 @@ def test_a_workbook_keeps_its_own_values(tmp_path):
     written = [row[:4] for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values]
     assert written == [("day", "size", "Pump", "column 5"), (day, 1.5, "blocked", "note"), (day, 2, "x", None)]
     assert explained(source)["message"][1].startswith("line 6:")
+
+
+def test_a_formula_without_a_saved_value_is_not_an_empty_cell(tmp_path):
+    rows = [["note", "Pump"], ["=1+1", "blocked"], [None, "=B2"], ["saved", "=B2&B9"], ["blank", "=T(1)"]]
+    source = workbook_of(tmp_path / "made.xlsx", beds=rows)
+    with ZipFile(source) as made, ZipFile(tmp_path / "in.xlsx", "w") as saved:
+        for name in made.namelist():
+            content = made.read(name)
+            for formula, value in ((b"B2&amp;B9", b"blocked"), (b"T(1)", b"")):
+                unsaved = rb"><f>%b</f><v ?(/>|></v>)" % re.escape(formula)
+                content = re.sub(unsaved, b' t="str"><f>%b</f><v>%b</v>' % (formula, value), content)
+            saved.writestr(name, content)
+    found = explained(tmp_path / "in.xlsx")
+    assert found["status"].to_list() == ["optimal", "invalid", "optimal", "optimal"]
+    assert found["Pump"].to_list() == ["blocked", "=B2", "blocked", "working"]
+    assert found["note"][0] == "=1+1"
+    assert "a formula has no value" in found["message"][1]
+
+
+def test_percentages_as_a_workbook_stores_them(tmp_path):
+    network = hb.Network([hb.Node("Load", ["1%", "7%", "12.5%", "100%"], [0.25] * 4)])
+    found = explained(workbook_of(tmp_path / "in.xlsx", loads=[["Load"], [0.01], [0.07], [0.125], [1], [0.5]]), network)
+    assert found["Load"].to_list()[:3] == ["1%", "7%", "12.5%"]
+    assert found["status"].to_list() == ["optimal"] * 3 + ["invalid"] * 2
 
 
 def test_two_worksheets_of_cases_need_a_choice(tmp_path):

@@ -44,7 +44,7 @@ def numeral(label: str, count: int) -> int | None:
     return number if 0 <= number < count and str(number) == label else None
 
 
-def _number(label: str) -> float:
+def number_in(label: str) -> float:
     try:
         return float(label)
     except ValueError:
@@ -58,8 +58,8 @@ def loose_matches(typed: str, labels: Sequence[str]) -> list[int]:
     folded = typed.strip().casefold()
     if matches := [place for place, label in enumerate(labels) if label.strip().casefold() == folded]:
         return matches
-    number = _number(folded)
-    return [] if math.isnan(number) else [place for place, label in enumerate(labels) if _number(label) == number]
+    number = number_in(folded)
+    return [] if math.isnan(number) else [place for place, label in enumerate(labels) if number_in(label) == number]
 
 
 def listed(labels: Sequence[str]) -> str:

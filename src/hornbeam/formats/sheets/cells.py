@@ -1,6 +1,7 @@
 """Turns the cells of a sheet into states."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from hornbeam._kernels.arrays import Floats
 from hornbeam._kernels.small import UNOBSERVED
 from hornbeam.errors import InputError
 from hornbeam.formats.sheets.sheet import Page, Sheet, as_strings
-from hornbeam.model.variables import Variables, loose_matches, nearest
+from hornbeam.model.variables import Variables, loose_matches, nearest, number_in
 
 _GAPS = frozenset(["", "na", "?", "*", "n/a", "#n/a", "nan", "null"])
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,(\d\d?|\d{4,})\s*")  # with three digits it may group thousands
+_UNSAVED = " (a formula has no value until a spreadsheet program saves it)"
 _INVALID = -2
 _MOST_EXPECTED = 256  # labels, which most cells spell exactly
 MAX_WEIGHT = 1e15
@@ -31,9 +33,17 @@ def read_cell(variables: Variables, variable: int, text: str) -> int | str:
     if label is None and text.strip().casefold() in _GAPS:
         return UNOBSERVED
     try:
-        return variables.find_state(variable, text[:200] if label is None else label)
+        return variables.find_state(variable, label or _as_percentage(text, labels) or text[:200])
     except InputError as error:
-        return str(error)
+        return f"{error}{_UNSAVED if text.startswith('=') else ''}"
+
+
+def _as_percentage(text: str, labels: Sequence[str]) -> str | None:
+    """A spreadsheet program stores a typed 10% as 0.1. Beside a label 0.1%, that could mean either."""
+    percentages = [label for label in labels if label.endswith("%")]
+    numbers = [label.removesuffix("%") for label in percentages]
+    matches = loose_matches(f"{100 * number_in(text):.12g}", numbers)
+    return percentages[matches[0]] if len(matches) == 1 and not loose_matches(text, numbers) else None
 
 
 def as_text(sheet: Sheet, column: pl.Series) -> pl.Series:

@@ -4,11 +4,14 @@ import datetime
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from functools import partial
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from defusedxml.ElementTree import iterparse
+from openpyxl.utils import coordinate_to_tuple
 
 from hornbeam.errors import InputError
 from hornbeam.formats.sheets.grid import HEAD_ROWS, Row, find_header, is_blank, pages_of
@@ -51,6 +54,34 @@ def _rows(path: Path, worksheet: Any) -> Iterator[Row]:
             yield line, [*map(_text, values), *[""] * (width - len(values))], tuple(values)
 
 
+def _unsaved_formulas(worksheet: Any) -> dict[int, dict[int, str]]:
+    """By line and column. A program that does not calculate saves no values, and openpyxl shows such cells as empty."""
+    found: dict[int, dict[int, str]] = {}
+    with worksheet._get_source() as xml:
+        pieces = chain([b""], iter(partial(xml.read, 1 << 20), b""))
+        if not any(b"f>" in before[-1:] + piece for before, piece in pairwise(pieces)):  # spares most sheets a parse
+            return found
+        xml.seek(0)
+        for row in (element for _, element in iterparse(xml) if element.tag.endswith("}row")):
+            for cell in row.iterfind("{*}c[@r]"):
+                formula = cell.findtext("{*}f")
+                if formula is not None and not cell.findtext("{*}v") and cell.get("t", "n") == "n":
+                    line, column = coordinate_to_tuple(cell.attrib["r"])
+                    found.setdefault(line, {})[column - 1] = f"={formula}"
+            row.clear()
+    return found
+
+
+def _rows_with_formulas(path: Path, worksheet: Any) -> Iterator[Row]:
+    with _parsing(path):
+        unsaved = _unsaved_formulas(worksheet)
+    for line, texts, values in _rows(path, worksheet):
+        if formulas := unsaved.get(line):
+            texts = [formulas.get(column, text) for column, text in enumerate(texts)]
+            values = tuple(formulas.get(column, value) for column, value in enumerate(values))
+        yield line, texts, values
+
+
 def _choose(path: Path, worksheets: list[Any], variables: Variables, wanted: str | None) -> Any:
     titles = [worksheet.title for worksheet in worksheets]
     if wanted is not None:
@@ -87,7 +118,7 @@ def read(
             height = heights[worksheet.title]
             yield from pages_of(
                 str(path),
-                _rows(path, worksheet),
+                _rows_with_formulas(path, worksheet),
                 variables,
                 rows,
                 lambda line: height and min(line / height, 1),
