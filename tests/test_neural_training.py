@@ -115,6 +115,13 @@ def test_ways_to_write_labels_agree():
     assert models[0].statistics.target_mean == approx([0.4, 0.6])
 
 
+@pytest.mark.parametrize("targets", [np.array([[False, True, True]] * 2), [[False, True, True], [False, None, True]]])
+def test_booleans_are_classes(targets):
+    model = fitted([neural.chain([0, 1, 1])] * 2, targets, validation=0, epochs=2).model
+    assert model.classes == ("False", "True")
+    assert model.predict(neural.chain([0, 1, 1])).sum(axis=1) == approx([1, 1, 1])
+
+
 def test_the_loss_plot_and_the_progress_bar(training, tmp_path, monkeypatch):
     lines = training.plot(tmp_path / "loss.png").axes[0].lines
     assert [tuple(line.get_ydata()) for line in lines[:2]] == [training.losses, training.validation_losses]

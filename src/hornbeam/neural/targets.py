@@ -69,7 +69,11 @@ def task_of(graphs: Sequence[Graph], targets: Sequence[Array], classes: Iterable
     if any(isinstance(item, str) and item for target in targets if target.dtype == object for item in target.flat):
         return task_of_classes(sorted({_label(item) for target in targets for item in target.flat} - {""}))
     shapes = (target.shape[len(graph.output_shape) :] for graph, target in zip(graphs, targets, strict=True))
-    return Task((), max(shapes, key=len)[:1])
+    shape = max(shapes, key=len)[:1]
+    known = (item for target in targets for item in target.flat if _label(item))
+    if not shape and all(isinstance(item, bool | np.bool_) for item in known):
+        return task_of_classes([False, True])
+    return Task((), shape)
 
 
 def encoded(task: Task, graphs: Sequence[Graph], targets: Sequence[Array]) -> list[Array]:

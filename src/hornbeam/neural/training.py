@@ -1,7 +1,7 @@
 """Fits a model to examples."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,11 @@ from hornbeam.neural.graph import Graph, common_signature, graph_list
 from hornbeam.neural.history import Training
 from hornbeam.neural.initial import initial_model
 from hornbeam.neural.model import Design, Model
-from hornbeam.neural.packing import best_width
+from hornbeam.neural.packing import Batch, best_width
 from hornbeam.neural.targets import encoded, paired, task_of, task_of_classes
 
 _WARM_UP = 0.05  # of the steps
+_PACKED_AT_ONCE = 16  # batches
 
 _validation_loss = jax.jit(total_loss)
 
@@ -43,9 +44,9 @@ def fit(
 ) -> Training:
     """Trains a new model of this design, or a copy of this model, by AdamW with a cosine schedule.
 
-    Targets that are text, or any with `classes`, get a softmax; numbers get a regression. `None` and NaN are missing.
-    `validation` is a share of the graphs to hold out, or other graphs and their targets. Training stops after
-    `patience` epochs without a better validation loss, and the model is that of the best epoch.
+    Targets that are text or booleans, or any with `classes`, get a softmax; numbers get a regression. `None` and NaN
+    are missing. `validation` is a share of the graphs to hold out, or other graphs and their targets. Training stops
+    after `patience` epochs without a better validation loss, and the model is that of the best epoch.
     """
     epochs, batch_size = whole(epochs, "epochs"), whole(batch_size, "batch_size")
     patience = epochs if patience is None else whole(patience, "patience")
@@ -65,11 +66,11 @@ def fit(
         text = "compiling"
         for epoch in range(1, epochs + 1):
             batches = _batches(taught, batch_size, random)
-            for step, places in enumerate(batches):
+            for step, packed in enumerate(_packed(packer, taught, batches)):
                 done = (epoch - 1 + (step + 0.5) / len(batches)) / epochs
                 show(text, done)
                 current = np.array([rates[0] * _schedule(done), *rates[1:]], np.float32)
-                now = descend(now, *packer(taught.part(places)), current, dropout > 0)
+                now = descend(now, *packed, current, dropout > 0)
             losses.append(_mean(now.losses, epoch))
             now = now._replace(losses=jax.device_put(np.zeros(2, np.float32)))
             text = f"epoch {epoch}: loss {losses[-1]:.4g}"
@@ -134,6 +135,12 @@ def _batches(examples: Examples, size: int, random: np.random.Generator) -> list
     """Of nearly equal sizes, so that no step rests on a few graphs."""
     count = len(examples.graphs)
     return np.array_split(random.permutation(count), -(-count // size)) if count else []
+
+
+def _packed(packer: Packer, examples: Examples, batches: list[Array]) -> Iterator[tuple[Batch, Array]]:
+    """Several in a row, since packing and descent push each other out of the processor's cache."""
+    for first in range(0, len(batches), _PACKED_AT_ONCE):
+        yield from [packer(examples.part(places)) for places in batches[first : first + _PACKED_AT_ONCE]]
 
 
 def _schedule(done: float) -> float:
