@@ -178,3 +178,22 @@ def test_a_large_model_with_every_variable_observed(monkeypatch):
 def test_a_limit_that_falls_when_no_table_is_left():
     network = from_tables([2, 2], [[0]], [np.array([0.3, 0.7])])
     assert hb.explain(network, {"0": "1"}, work=10, method="annealing").log_probability == pytest.approx(math.log(0.7))
+
+
+def test_the_cost_of_a_graph_too_large_for_the_cache():
+    generator, count = np.random.default_rng(0), 100_000
+    pairs, tables = generator.permutation(count).reshape(-1, 2), generator.random((count // 2, 2, 2))
+    factors, states = np.arange(len(pairs) + 1), generator.integers(2, size=count)
+    graph = FactorGraph(np.full(count, 2), 2 * factors, pairs.ravel(), 4 * factors, tables.ravel())
+    assert Board(graph, Memory()).cost_of(states) == pytest.approx(tables[factors[:-1], *states[pairs].T].sum())
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_wide_table_is_settled_by_its_least_entry(seed):
+    generator = np.random.default_rng(seed)
+    sizes, scope = generator.integers(2, 4, 13), generator.permutation(13)[:12]
+    tables = [generator.random(sizes[scope]), generator.random(sizes[scope[0]])]
+    network, findings = from_tables(sizes, [scope, scope[:1]], tables), {str(scope[1]): "1"}
+    found = hb.explain(network, findings, method="annealing", work=1e7)
+    assert found.status == "optimal"
+    assert found.log_probability == pytest.approx(log_joint(network, findings).max())

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints, Offsets
-from hornbeam._kernels.jit import inlined, kernel
+from hornbeam._kernels.jit import LOOK_AHEAD, inlined, kernel, prefetch
+
+_CACHED_VARIABLES = 1 << 16  # whose sizes and states stay in a core's own cache
 
 
 class FactorGraph(NamedTuple):
@@ -77,8 +79,12 @@ def cell_of(graph: FactorGraph, factor: int, states: Ints) -> int:
 
 @kernel
 def total_cost(graph: FactorGraph, states: Ints) -> float:
-    total = graph.constant
+    total, fetched = graph.constant, 0 if len(states) > _CACHED_VARIABLES else len(graph.scopes)
     for factor in range(len(graph.scope_start) - 1):
+        while fetched < min(graph.scope_start[factor] + 2 * LOOK_AHEAD, len(graph.scopes)):
+            prefetch(graph.sizes, graph.scopes[fetched])
+            prefetch(states, graph.scopes[fetched])
+            fetched += 1
         total += graph.costs[cell_of(graph, factor, states)]
     return total
 

@@ -102,7 +102,9 @@ class Source:
             raise _unreadable(path, error) from None
         if total > MAX_FILE_BYTES:
             raise InputError(f"{path}: its text is past the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return cls(path, decoded(b"".join(chunks)).encode())
+        text = decoded(b"".join(chunks))
+        chunks.clear()  # or a large file would be held three times
+        return cls(path, text.encode())
 
     @property
     def name(self) -> str:

@@ -56,7 +56,7 @@ class Budget:
     @contextmanager
     def keeping(self, closing_work: float) -> Iterator[None]:
         """Stop early enough for so much work to be done before the deadline."""
-        before, self.closing_seconds = self.closing_seconds, closing_work / _WORK_PER_SECOND
+        before, self.closing_seconds = self.closing_seconds, self.closing_seconds + closing_work / _WORK_PER_SECOND
         try:
             yield
         finally:

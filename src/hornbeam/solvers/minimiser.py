@@ -26,6 +26,7 @@ METHODS = ("auto", "elimination", "annealing", "search")
 ROW_LIMIT = 512  # the largest table that collapsing may leave
 SKETCH_FROM = 100_000  # places in scopes
 _CLOSING_WORK = 40  # for each place: the rest of one pass over the model, and then carrying the solution back
+_MAKE_DO_WORK = 2  # for each table entry
 _CELLS_BEFORE_PRUNING = 150  # for each place: elimination that is faster than any other preparation
 _FIRST_ROW_LIMIT = 32  # while pruning still pays, since that is faster on small tables
 
@@ -96,7 +97,8 @@ class Minimiser(Solver):
     def _reduce_and_search(self, reduction: Reduction, budget: Budget, watch: Callable[[], None]) -> None:
         board, self._reduction = self._board, reduction
         try:
-            budget.run(self._reduce(reduction, board.memory), watch)
+            with budget.keeping(0 if self._sketch.best else _MAKE_DO_WORK * len(board.graph.costs)):
+                budget.run(self._reduce(reduction, board.memory), watch)
         finally:
             board.graph = reduction.graph
         if not reduction.settled:
@@ -105,6 +107,7 @@ class Minimiser(Solver):
             self._search(budget, watch)
 
     def _reduce(self, reduction: Reduction, memory: Memory) -> Iterator[int]:
+        yield from reduction.settle_if_one_table()
         yield from reduction.eliminate_if_narrow(_CELLS_BEFORE_PRUNING, memory)
         yield from reduction.simplify(min(_FIRST_ROW_LIMIT, ROW_LIMIT), memory)
         yield from reduction.eliminate_if_narrow(NARROW_CELLS, memory)

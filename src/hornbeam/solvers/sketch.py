@@ -23,7 +23,7 @@ _WORK_PER_LOOP = 2500  # what a run may take: with few loops, reducing soon give
 _LONGEST_PRICED = 64  # passes; a longer run needs only that this one gained
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
-_CLOSING_WORK = 10  # for each place in a scope
+_CLOSING_WORK = 15  # for each place in a scope
 
 
 class _Hand(Engine):
