@@ -107,7 +107,7 @@ class Minimiser(Solver):
             self._search(budget, watch)
 
     def _reduce(self, reduction: Reduction, memory: Memory) -> Iterator[int]:
-        yield from reduction.settle_if_one_table()
+        reduction.settle_if_one_table()
         yield from reduction.eliminate_if_narrow(_CELLS_BEFORE_PRUNING, memory)
         yield from reduction.simplify(min(_FIRST_ROW_LIMIT, ROW_LIMIT), memory)
         yield from reduction.eliminate_if_narrow(NARROW_CELLS, memory)

@@ -194,13 +194,13 @@ class Reduction:
                 return
             row_limit = max(row_limit // 8, 1)
 
-    def settle_if_one_table(self) -> Iterator[int]:
+    def settle_if_one_table(self) -> None:
         """Its least entry is the answer. Eliminating would copy the table twice over."""
         graph = self.graph
         if not self.settled and graph.factor_count == 1:
             state_start, states = starts(graph.sizes), filled(graph.variable_count, 0)
             states[graph.scopes] = np.unravel_index(graph.costs.argmin(), graph.sizes[graph.scopes])
-            yield from self.condition(np.bincount(state_start[:-1] + states, minlength=state_start[-1]) > 0)
+            finish(self.condition(np.bincount(state_start[:-1] + states, minlength=state_start[-1]) > 0))
 
     def eliminate_if_narrow(self, cells_per_slot: int, memory: Memory) -> Iterator[int]:
         if not self.settled and (order := narrow_order(self.graph, cells_per_slot)):
