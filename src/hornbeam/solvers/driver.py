@@ -54,9 +54,10 @@ class Budget:
             raise LimitReachedError("work" if self.spent >= self.work else "time")
 
     @contextmanager
-    def keeping(self, closing_work: float) -> Iterator[None]:
-        """Stop early enough for so much work to be done before the deadline."""
-        before, self.closing_seconds = self.closing_seconds, self.closing_seconds + closing_work / _WORK_PER_SECOND
+    def keeping(self, work: float = 0, *, seconds: float = 0) -> Iterator[None]:
+        """Stop early enough to leave this much work, and these seconds, before the deadline."""
+        before = self.closing_seconds
+        self.closing_seconds += seconds + work / _WORK_PER_SECOND
         try:
             yield
         finally:

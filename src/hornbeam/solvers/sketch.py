@@ -23,7 +23,7 @@ _WORK_PER_LOOP = 2500  # what a run may take: with few loops, reducing soon give
 _LONGEST_PRICED = 64  # passes; a longer run needs only that this one gained
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
-_CLOSING_WORK = 15  # for each place in a scope
+_CLOSING_TIME = 2  # in times of the set-up, which reads the graph as scoring does and so gauges this machine
 
 
 class _Hand(Engine):
@@ -51,6 +51,7 @@ class Sketch:
 
     def run(self, budget: Budget, watch: Callable[[], None]) -> None:
         board, graph, threads = self._board, self._board.graph, self._options.thread_count()
+        started = budget.elapsed
         minima, size = graph.table_minima(), Reinforcement.bytes_needed(graph, threads) + repair_bytes(graph)
         board.raise_bound(graph.constant + float(minima.sum()), Annealer.name)
         if board.bound == math.inf or not board.memory.reserve(size):
@@ -59,7 +60,7 @@ class Sketch:
         steps, lock = self._steps(penalty_for(graph, minima)), threading.Lock()
         hands = [_Hand(board, steps, lock) for _ in range(threads)]
         try:
-            with budget.keeping(_CLOSING_WORK * len(graph.scopes)):
+            with budget.keeping(seconds=_CLOSING_TIME * (budget.elapsed - started)):
                 run_engines(board, hands, budget, threads, watch)
         except (LimitReachedError, KeyboardInterrupt):
             self._consider(self._reinforcement.best_states())
