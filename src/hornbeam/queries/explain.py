@@ -123,15 +123,15 @@ class _Reporter:
             self._reported_cost = min(cost, -explanation.log_probability)  # another thread may have got further
             self._on_improve(explanation)
 
-    def _explanation(self, solution: Solution) -> Explanation:
+    def _explanation(self, solution: Solution, scored: bool = False) -> Explanation:
         states, cost = solution
-        if self._graph:  # else the solver's own cost stands: a sum over other variables, or already from the tables
+        if self._graph and not scored:  # else the cost stands: a sum over other variables, or from the tables
             cost = sized(total_cost, len(self._graph.scopes))(self._graph, states)
         return Explanation(Assignment(self._network.variables, states, self._named), 0.0 - float(cost))
 
     def result(self, evidence: Evidence, gap: float) -> ExplainResult:
         solver = self._solver
-        explanations = list(map(self._explanation, solver.ranking()))
+        explanations = [self._explanation(solution, solver.scored_as_given) for solution in solver.ranking()]
         if len(explanations) > 1:  # rescoring may reorder ties
             explanations.sort(key=lambda found: -found.log_probability)
         best = explanations[0].log_probability

@@ -61,6 +61,10 @@ class Minimiser(Solver):
         return board.bounder if board.finished or not board.best else board.best.finder
 
     @property
+    def scored_as_given(self) -> bool:
+        return self._leading is self._sketch
+
+    @property
     def _leading(self) -> Board:
         return self._sketch if self._sketch.cost < self._board.cost - TIE else self._board
 

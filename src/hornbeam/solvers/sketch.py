@@ -23,7 +23,7 @@ _WORK_PER_LOOP = 2500  # what a run may take: with few loops, reducing soon give
 _LONGEST_PRICED = 64  # passes; a longer run needs only that this one gained
 _WORTHWHILE = 0.02  # of the gap that is left: the gain after which a longer run follows
 _NOISE = 1e-3  # in penalties
-_CLOSING_TIME = 2  # in times of the set-up, which reads the graph as scoring does and so gauges this machine
+_CLOSING_TIME = 1.4  # in times of the set-up, which reads the graph as scoring does and so gauges this machine
 
 
 class _Hand(Engine):

@@ -57,6 +57,11 @@ class Solver(ABC):
         return [Solution(self.states(), self.cost)]
 
     @property
+    def scored_as_given(self) -> bool:
+        """Whether `cost` was summed from the very tables that the solver was given."""
+        return False
+
+    @property
     def ranking_proved(self) -> bool:
         """Whether the runners-up are proved, provided that the best is."""
         return True
