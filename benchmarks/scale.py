@@ -76,18 +76,24 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
 def main(threads, folder):
     paths, last = {name: folder / f"{place}.uai" for place, name in enumerate(GROWING | ODD)}, None
     for name, path in paths.items():
         in_new_process(write, name, path)
-    row("model", *(f"{what} to {cost}" for cost in COSTS for what in ("seconds", "MiB")))
+    header("model", *(f"{what} to {cost}" for cost in COSTS for what in ("seconds", "MiB")))
     for name in GROWING:
         runs = [[in_new_process(reach, paths[name], cost, threads) for _ in range(3)] for cost in COSTS]
         now = [statistics.median(figures) for repeats in runs for figures in zip(*repeats)]
         growth = [f" ({new / old:.1f}x)" for new, old in zip(now, last)] if last else [""] * len(now)
         row(name, *(f"{figure:.3g}{factor}" for figure, factor in zip(now, growth)))
         last = now
-    row("model", *(f"{seconds} s" for seconds in DEADLINES), "last -ln P per variable", "peak MiB")
+    header("model", *(f"{seconds} s" for seconds in DEADLINES), "last -ln P per variable", "peak MiB")
     for name, path in paths.items():
         row(name, *in_new_process(keep_deadlines, path, threads))
 

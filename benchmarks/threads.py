@@ -18,7 +18,7 @@ import numpy as np
 import uai
 from generated import three_parents
 from race import Run
-from scale import ReachedError, row
+from scale import ReachedError, header, row
 
 import hornbeam as hb
 
@@ -54,7 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=10)
     args = parser.parse_args()
     hb.warm()
-    row("instance", "energy", "one thread, s", "two threads, s", "speed-up")
+    header("instance", "energy", "one thread, s", "two threads, s", "speed-up")
     for name in args.names:
         with tempfile.TemporaryDirectory() as scratch:
             model = instance(args.data, name, Path(scratch))
