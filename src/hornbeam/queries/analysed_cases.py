@@ -1,7 +1,7 @@
 """Answers the cases of a sheet with their strongest reasons, or with what is unusual in their explanations."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -35,16 +35,13 @@ class BriefAnswerer(ExplainAnswerer):
     def __init__(self, *arguments: Any, usual: Ints | None = None, **named: Any) -> None:
         super().__init__(*arguments, **named)
         self._usual = self._find_usual() if usual is None else usual
+        self._keywords.update(usual=self._usual)
 
     def _find_usual(self) -> Ints:
         found = explain(self.network, over=self.names, **self.options.keywords())
         if found.status != "optimal":
             raise NoAnswerError("a brief sheet needs the best explanation of no findings, which was not proved in time")
-        variables = self.network.variables
-        return np.array([variables.find_state(v, found.assignment[variables.names[v]]) for v in self.shown])
-
-    def recipe(self) -> Callable[[Network], Answerer]:
-        return partial(super().recipe(), usual=self._usual)  # type: ignore[call-arg]
+        return np.array(self._states_of(found.assignment))
 
     def solve(self, columns: list[int], states: NDArray[Any], *others: Any, **named: Any) -> Answers:
         answers, seen = super().solve(columns, states, *others, **named), self._widened(columns, states) >= 0
@@ -72,6 +69,7 @@ class WhyAnswerer(Answerer):
 
     status = "exact"
     batch_methods = SHARED_METHODS
+    blank = math.nan
 
     def __init__(self, *arguments: Any, target: Target, reasons: int, **named: Any) -> None:
         super().__init__(*arguments, **named)
@@ -81,9 +79,7 @@ class WhyAnswerer(Answerer):
         self._given: list[int] = []  # the variables that may have a finding
         self.targets = [self._aim]
         self.width = _SUMMARY + 3 * self._reasons
-
-    def recipe(self) -> Callable[[Network], Answerer]:
-        return partial(super().recipe(), target=self._target, reasons=self._reasons)  # type: ignore[call-arg]
+        self._keywords.update(target=target, reasons=reasons)
 
     def _expect(self, columns: list[int]) -> None:
         self._given = sorted({*columns} - {self._aim} | {*self.evidence.given})
@@ -98,18 +94,9 @@ class WhyAnswerer(Answerer):
         cases = min(int(tuning.cases_work // single.work), tuning.most_cases) if single else 0
         return (cases > 1 and plan(cases)) or single
 
-    def solve(
-        self,
-        columns: list[int],
-        states: NDArray[Any],
-        on_case: Callable[[float], None] = lambda _: None,
-        until: float = math.inf,
-    ) -> Answers:
+    def solve(self, columns: list[int], *others: Any, **named: Any) -> Answers:
         self._expect(columns)
-        return super().solve(columns, states, on_case, until)
-
-    def _no_values(self, count: int) -> Floats:
-        return np.full((count, 1, self.width), np.nan)
+        return super().solve(columns, *others, **named)
 
     def _codes(self, cases: Ints, variables: Ints) -> Ints:
         """`cases` holds those variables' states."""

@@ -19,7 +19,7 @@ from hornbeam.errors import ImpossibleEvidenceError, NoAnswerError
 from hornbeam.inference.exact.batch import MOST_RANKED, BatchElimination, BatchPropagation
 from hornbeam.model.findings import Evidence, Findings, listed_findings
 from hornbeam.model.network import Network
-from hornbeam.queries.common import Names, evidence_of_query, find_variables, flags_of
+from hornbeam.queries.common import Names, evidence_of_query, find_variables, flags_of, uninterrupted
 from hornbeam.results.cases import IMPOSSIBLE, NO_ANSWER, Answers, Derived
 from hornbeam.results.tabular import between
 from hornbeam.runtime.options import Options
@@ -33,7 +33,10 @@ Single = tuple[list[list[Any]], list[float], str, str | None]  # values and logs
 
 
 class Answerer:
-    """`findings` hold in every case. `names` are the variables to show, or None for all."""
+    """`findings` hold in every case. `names` are the variables to show, or None for all.
+
+    Each subclass adds to `_keywords` what a worker needs to make a copy of it.
+    """
 
     top = 1
     status = ""
@@ -41,6 +44,7 @@ class Answerer:
     targets: Sequence[int] = ()  # which are predicted without their own columns
     errors = False  # whether the values go on with errors and bounds
     width: int  # values for each case and rank
+    blank: float = 0.0  # the value where there is no answer, of the values' type
 
     def __init__(
         self, network: Network, findings: Findings, names: Names | None, options: Options, method: str
@@ -53,6 +57,11 @@ class Answerer:
         self.shown = list(range(len(network))) if names is None else find_variables(network, names)
         self.names = None if names is None else [network.names[variable] for variable in self.shown]
         self.batched = method in self.batch_methods and not network.decisions  # each case has its own best policy
+        self._keywords: dict[str, Any] = {
+            "findings": self._findings,
+            "names": self.names,
+            "method": method,
+        }
         self._conflicts: list[tuple[list[int], Ints, str]] = []
         self._searches = 0
 
@@ -63,7 +72,7 @@ class Answerer:
         raise NotImplementedError
 
     def _no_values(self, count: int) -> NDArray[Any]:
-        raise NotImplementedError
+        return np.full((count, self.top, self.width), self.blank)
 
     def derived(self, columns: list[int]) -> Derived | None:
         """For a sheet with columns for these variables, unless the values are states or beliefs."""
@@ -82,7 +91,7 @@ class Answerer:
     def recipe(self) -> Callable[[Network], "Answerer"]:
         """Makes a worker's copy of this from its copy of the network. Workers are many, so each takes one thread."""
         options = replace(self.options, threads=self.options.threads or 1)
-        return partial(type(self), findings=self._findings, names=self.names, options=options, method=self.method)
+        return partial(type(self), options=options, **self._keywords)
 
     def unanswered(self, count: int) -> Answers:
         return self._answers(self._no_values(count), np.full((count, self.top), np.nan))
@@ -164,7 +173,7 @@ class Answerer:
             answers.messages[cases[same]] = message
             cases = cases[~same]
             given = given[~same]
-            known = known + 1
+            known += 1
 
     def _conflict_in(self, case: Ints) -> tuple[list[int], Ints, str]:
         self._searches += 1
@@ -179,17 +188,16 @@ class Answerer:
 class ExplainAnswerer(Answerer):
     status = "optimal"
     batch_methods = ("auto", "elimination")
+    blank = 0
 
     def __init__(self, *arguments: Any, top: int, settings: Mapping[str, Any], **named: Any) -> None:
         super().__init__(*arguments, **named)
         self.top = top
         self.width = len(self.shown)
         self._settings = settings
+        self._keywords.update(top=top, settings=settings)
         self.batched &= top <= MOST_RANKED and not self.network.compiled.chains  # whose values must be summed out
         self.batched &= not self.network.compiled.objective  # whose totals must be exact, and within its bound
-
-    def recipe(self) -> Callable[[Network], Answerer]:
-        return partial(super().recipe(), top=self.top, settings=self._settings)  # type: ignore[call-arg]
 
     @cached_property
     def _batch(self) -> BatchElimination:
@@ -200,21 +208,16 @@ class ExplainAnswerer(Answerer):
         found, logs = self._batch.explain(cases)
         return found if self.names is None else found[:, :, self.shown], logs
 
-    def _no_values(self, count: int) -> Ints:
-        return np.zeros((count, self.top, self.width), np.int64)
+    def _states_of(self, assignment: Mapping[str, str]) -> list[int]:
+        variables = self.network.variables
+        return [variables.find_state(v, assignment[variables.names[v]]) for v in self.shown]
 
     def _ask(self, findings: list[Any]) -> Single:
         from hornbeam.queries.explain import explain
 
         settings = self.options.keywords() | dict(self._settings)
         result = explain(self.network, findings, top=self.top, over=self.names, method=self.method, **settings)
-        if result.stopped_by == "interrupt":
-            raise KeyboardInterrupt
-        variables = self.network.variables
-        states = [
-            [variables.find_state(v, found.assignment[variables.names[v]]) for v in self.shown]
-            for found in result.explanations
-        ]
+        states = [self._states_of(found.assignment) for found in uninterrupted(result).explanations]
         doubt = f"no explanation has ln P above {result.log_upper_bound:z.6f}"
         doubts = [doubt] * (result.status != "optimal" and math.isfinite(result.log_upper_bound))
         for rank, found in enumerate(result.explanations if result.estimated else (), 1):
@@ -237,9 +240,7 @@ class BeliefsAnswerer(Answerer):
         if self.errors:
             self.owners = np.concatenate([self.owners, shown, [-1, -1]])
         self.width = len(self.owners)
-
-    def recipe(self) -> Callable[[Network], Answerer]:
-        return partial(super().recipe(), errors=self.errors)  # type: ignore[call-arg]
+        self._keywords.update(errors=self.errors)
 
     @cached_property
     def _batch(self) -> BatchPropagation:
@@ -250,9 +251,6 @@ class BeliefsAnswerer(Answerer):
         if self.errors:
             posteriors = np.column_stack([posteriors, np.zeros((len(cases), len(self.shown))), logs, logs])
         return posteriors[:, None], logs[:, None]
-
-    def _no_values(self, count: int) -> Floats:
-        return np.zeros((count, 1, self.width))
 
     def _ask(self, findings: list[Any]) -> Single:
         from hornbeam.inference.sums.kept import forget_trees

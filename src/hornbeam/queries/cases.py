@@ -64,12 +64,10 @@ def explain_cases(
 
     With `brief`, one column lists the unusual states instead.
     """
-    from hornbeam.queries.explain import MAX_TOP, METHODS
+    from hornbeam.queries.explain import check_request
 
     options = Options(time_limit, work, memory, threads, seed, settings)
-    check_method(method, METHODS)
-    check_number("the gap", gap, 0, most=1e300)
-    check_number("the number of explanations", top, 1, whole=True, most=MAX_TOP)
+    check_request(method, gap, top)
     choices = {"gap": gap, **given_settings(method, recurrent)}
     kind = ExplainAnswerer
     if brief:

@@ -12,6 +12,7 @@ from hornbeam.data import Column, Dataset
 from hornbeam.data.sheet import unique_names
 from hornbeam.errors import InputError, MissingExtraError
 from hornbeam.learning.recipe import Recipe
+from hornbeam.queries.common import uninterrupted
 from hornbeam.queries.learn import learn_from
 from hornbeam.queries.predicting import predict
 from hornbeam.queries.suggest import suggest
@@ -85,9 +86,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recipe = Recipe(self.target_, weight=None if sample_weight is None else weight, **chosen)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         run = Run(Options(self.time_limit, seed=seed))
-        result = learn_from(replace(data, columns=(*data.columns, *added)), recipe, run, "classifier")
-        if result.stopped_by == "interrupt":
-            raise KeyboardInterrupt
+        result = uninterrupted(learn_from(replace(data, columns=(*data.columns, *added)), recipe, run, "classifier"))
         self._names = data.names
         self.network_ = result.network
         self.remarks_ = result.remarks

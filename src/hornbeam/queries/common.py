@@ -4,7 +4,7 @@ import fnmatch
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from hornbeam.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from hornbeam.cluster.workers import Workers
+    from hornbeam.results.explanations import ExplainResult
+    from hornbeam.results.learn import LearnResult
 
 
 class _Submits(Protocol):
@@ -32,6 +34,7 @@ _COMMA = re.compile(r",(?![^\[(]*[\])])")  # outside brackets, where plates put 
 Names = str | Iterable[object]
 Target = str | tuple[object, object]  # "Name", "Name=state", or that pair
 AnyExecutor = _Submits | None  # of `concurrent.futures`, or a Dask client
+Stoppable = TypeVar("Stoppable", "ExplainResult", "LearnResult")
 
 
 def workers_behind(executor: AnyExecutor, settings: Settings) -> "Workers | None":
@@ -48,6 +51,13 @@ def evidence_of_query(network: Network, findings: Findings) -> Evidence:
     if doubt := first_step_only(network):
         warnings.warn(doubt, FirstStepWarning, stacklevel=3)
     return evidence
+
+
+def uninterrupted(result: Stoppable) -> Stoppable:
+    """Ctrl-C ends a query with what it has. Where that query serves another, it must end that one too."""
+    if result.stopped_by == "interrupt":
+        raise KeyboardInterrupt
+    return result
 
 
 def check_method(method: str, methods: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from hornbeam.model.findings import evidence_for
 from hornbeam.model.labels import listed
 from hornbeam.model.learnt import recipe_of
 from hornbeam.model.network import Network
+from hornbeam.queries.common import uninterrupted
 from hornbeam.queries.fit import fit
 from hornbeam.queries.learn import learn_from
 from hornbeam.results.evaluation import Evaluation
@@ -157,10 +158,7 @@ class _Relearner:
     def _learnt_from(self, data: "Dataset") -> Network:
         options = self._options
         if self._recipe:
-            found = learn_from(data, self._recipe, Run(options))
-            if found.stopped_by == "interrupt":
-                raise KeyboardInterrupt
-            return found.network
+            return uninterrupted(learn_from(data, self._recipe, Run(options))).network
         import polars as pl
 
         cells: dict[str, Any] = {}

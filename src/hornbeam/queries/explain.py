@@ -26,6 +26,7 @@ from hornbeam.queries.common import (
     check_method,
     evidence_of_query,
     find_variables,
+    uninterrupted,
     workers_behind,
 )
 from hornbeam.recurrent.choices import DYNAMICS, RecurrentSettings, given_settings
@@ -74,9 +75,7 @@ def explain(
     before any possible explanation is found.
     """
     run = Run(Options(time_limit, work, memory, threads, seed, settings), workers_behind(executor, settings))
-    check_method(method, METHODS)
-    check_number("the gap", gap, 0, most=1e300)
-    check_number("the number of explanations", top, 1, whole=True, most=MAX_TOP)
+    check_request(method, gap, top)
     evidence = evidence_of_query(network, findings)
     over = list(over) if isinstance(over, Iterator) else over
     named = None if over is None else find_variables(network, over)
@@ -93,7 +92,9 @@ def explain(
         from hornbeam.recurrent.solver import recurrent_method
 
         foreign = recurrent_method(method, enough, given)
-    usual = _usual(network, over, run) if brief and evidence.given else None
+    usual = None
+    if brief and evidence.given:  # the best explanation of no findings
+        usual = uninterrupted(explain(network, over=over, **run.lend(settings.analysis.usual_share)))
     network = acting_on(network, evidence, run)
     graph = evidence.with_likelihoods(whole.graph if whole else network.graph)
     shown = list(range(len(network))) if len(network.compiled.gate_of) and named is None else named
@@ -114,12 +115,10 @@ def explain(
     return with_unusual(result, usual or result, network, evidence)
 
 
-def _usual(network: Network, over: Names | None, run: Run) -> ExplainResult:
-    """The best explanation of no findings, within a share of the limits."""
-    usual = explain(network, over=over, **run.lend(run.settings.analysis.usual_share))
-    if usual.stopped_by == "interrupt":
-        raise KeyboardInterrupt
-    return usual
+def check_request(method: str, gap: float, top: int) -> None:
+    check_method(method, METHODS)
+    check_number("the gap", gap, 0, most=1e300)
+    check_number("the number of explanations", top, 1, whole=True, most=MAX_TOP)
 
 
 @dataclass
