@@ -1,11 +1,16 @@
-"""Adds factors to a graph, and picks some out."""
+"""Adds factors to a graph, picks some out, and scores states on them."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints, lengths, ranges, starts
-from hornbeam._kernels.graph import FactorGraph
+from hornbeam._kernels.graph import FactorGraph, total_cost
+from hornbeam._kernels.jit import sized
+
+
+def cost_at(graph: FactorGraph, states: Ints) -> float:
+    return float(sized(total_cost, len(graph.scopes))(graph, states))
 
 
 def with_factors(graph: FactorGraph, scopes: Sequence[Sequence[int]], costs: Sequence[Floats]) -> FactorGraph:

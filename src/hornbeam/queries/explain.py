@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Unpack
 
-from hornbeam._kernels.graph import FactorGraph, total_cost
-from hornbeam._kernels.jit import sized
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import InputError, NoAnswerError
 from hornbeam.inference.best.board import TIE, TOLERANCE
 from hornbeam.inference.best.feasibility import impossible
@@ -17,6 +16,7 @@ from hornbeam.inference.outcome import Outcome
 from hornbeam.inference.planner import explaining
 from hornbeam.inference.planner.explaining import WORKER_METHODS, Request, route_for
 from hornbeam.inference.sums.cheap import log_evidence_if_cheap
+from hornbeam.model.factors import cost_at
 from hornbeam.model.findings import Evidence, Findings
 from hornbeam.model.network import Network
 from hornbeam.queries.common import (
@@ -145,7 +145,7 @@ class _Reporter:
     def _explanation(self, outcome: Outcome, rank: int) -> Explanation:
         states, cost, bounds = outcome.solution(rank)
         if outcome.lifts and not outcome.summed:  # it was found on other tables than the model's own
-            cost = sized(total_cost, len(self.graph.scopes))(self.graph, states)
+            cost = cost_at(self.graph, states)
         assignment = Assignment(self.network.variables, states, self.named)
         if outcome.summed or not (objective := self.network.compiled.objective):
             return Explanation(
@@ -153,8 +153,7 @@ class _Reporter:
                 0.0 - float(cost),
                 estimate_bounds=bounds and (-bounds[1], min(-bounds[0], self.evidence.log_ceiling(self.network))),
             )
-        own = self.network.graph  # without the likelihoods
-        total = cost if self.in_units else float(sized(total_cost, len(own.scopes))(own, states))
+        total = cost if self.in_units else cost_at(self.network.graph, states)  # without the likelihoods
         return Explanation(assignment, 0.0 - float(cost), cost=objective.stated(total))
 
     def result(self, outcome: Outcome, gap: float) -> ExplainResult:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hornbeam._kernels.arrays import Flags, Floats, Ints, lengths
-from hornbeam._kernels.graph import FactorGraph, total_cost
-from hornbeam._kernels.jit import sized
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import ImpossibleEvidenceError, InputError
 from hornbeam.inference.best.feasibility import impossible
 from hornbeam.inference.reduce.lookups import Lookups
 from hornbeam.inference.reduce.reduction import Reduction
+from hornbeam.model.factors import cost_at
 from hornbeam.model.findings import Evidence, Findings, evidence_for
 from hornbeam.model.network import Network
 from hornbeam.model.variables import listed
@@ -133,12 +133,10 @@ class Encoding:
             kind = "reduced variables" if isinstance(self.source, Reduced) else "variables"
             return Decoded(None, f"not exactly one state for the {kind} {names}")
         states = self.translation.states(outputs)
-        left = self.source.graph
-        if sized(total_cost, len(left.scopes))(left, states) == math.inf:
+        if cost_at(self.source.graph, states) == math.inf:
             return Decoded(None, "probability zero")
         states = self.source.lift(states)
-        cost = float(sized(total_cost, len(self._scored.scopes))(self._scored, states))
-        return Decoded(Explanation(Assignment(self.model.variables, states), 0.0 - cost))
+        return Decoded(Explanation(Assignment(self.model.variables, states), 0.0 - cost_at(self._scored, states)))
 
     def __repr__(self) -> str:
         return f"<Encoding of {self.model.name!r} as {self.network!r}>"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from hornbeam._kernels.arrays import Flags, lengths
-from hornbeam._kernels.graph import FactorGraph, total_cost
-from hornbeam._kernels.jit import sized
+from hornbeam._kernels.graph import FactorGraph
 from hornbeam.errors import ImpossibleEvidenceError
 from hornbeam.inference import outcome as outcomes
 from hornbeam.inference.best.board import TOLERANCE
 from hornbeam.inference.outcome import Method, Publish, Solution
+from hornbeam.model.factors import cost_at
 from hornbeam.recurrent.runner import Outcome, Runner
 from hornbeam.recurrent.schedule import Schedule
 from hornbeam.recurrent.translation import Conditioned, Recipe, Scale, listed_size, translate
@@ -87,9 +87,8 @@ class _Restarts:
         """Keep the outcome if it is the best, by its cost on the graph's own tables. Returns that cost."""
         if len(self._translation.broken_variables(outcome.best)):
             return math.inf
-        graph = self._conditioned.graph
         states = self._translation.states(outcome.best)
-        cost = float(sized(total_cost, len(graph.scopes))(graph, states))
+        cost = cost_at(self._conditioned.graph, states)
         if cost < self._best.cost:
             self._best = self._best._replace(found=(Solution(states, cost),), trace=outcome.trace)
         return cost

@@ -6,11 +6,10 @@ Totals differ by a whole step at least, so a bound that is less than a step belo
 import math
 from collections.abc import Callable
 
-from hornbeam._kernels.graph import total_cost
-from hornbeam._kernels.jit import sized
 from hornbeam.errors import ImpossibleEvidenceError
 from hornbeam.inference.outcome import Outcome, Publish, Solution
 from hornbeam.model.costs import Objective, WholeCosts
+from hornbeam.model.factors import cost_at
 from hornbeam.runtime.run import Run
 
 _LEAST_DOUBT = 1e-3  # of a step
@@ -36,7 +35,7 @@ def in_own_costs(
     scored: tuple[Solution, ...] = ()
 
     def exact(solution: Solution) -> Solution:
-        cost = sized(total_cost, len(whole.graph.scopes))(whole.graph, solution.states)
+        cost = cost_at(whole.graph, solution.states)
         return solution._replace(cost=whole.original(round(cost / whole.unit)))
 
     def relay(outcome: Outcome) -> None:
