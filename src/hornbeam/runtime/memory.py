@@ -29,8 +29,8 @@ def format_size(size: float) -> str:
 class Memory:
     """A cap on a query's own arrays: the one given, or else half of what is available."""
 
-    def __init__(self, cap: int | None = None) -> None:
-        self._given = cap
+    def __init__(self, cap: int | str | None = None) -> None:
+        self._given = parse_size(cap) if isinstance(cap, str) else cap and int(cap)
         self._reserved = 0
         self._lock = threading.Lock()
 

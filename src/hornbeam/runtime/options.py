@@ -7,8 +7,6 @@ from numbers import Integral, Real
 from typing import Any
 
 from hornbeam.errors import InputError
-from hornbeam.runtime.machine import available_cores
-from hornbeam.runtime.memory import parse_size
 from hornbeam.runtime.settings import DEFAULTS, Settings
 
 MAX_THREADS = 1024
@@ -53,15 +51,6 @@ class Options:
         if self.threads is not None:
             check_number("the number of threads", self.threads, 1, whole=True, most=MAX_THREADS)
         self.seed = chosen_seed(self.seed)
-
-    def thread_count(self) -> int:
-        """A budget of work repeats exactly only on one thread, so that is its default."""
-        if self.threads or self.work:
-            return self.threads or 1
-        return available_cores()
-
-    def memory_bytes(self) -> int | None:
-        return parse_size(self.memory) if isinstance(self.memory, str) else self.memory and int(self.memory)
 
     def keywords(self) -> dict[str, Any]:
         """To pass on to another query."""

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, overload
 
 from hornbeam._kernels.jit import clock
 from hornbeam.errors import NoAnswerError
+from hornbeam.runtime.machine import available_cores
 from hornbeam.runtime.memory import Memory
 from hornbeam.runtime.options import Options
 
@@ -47,7 +48,7 @@ class Run:
         self.options = options
         self.settings = options.settings
         self.workers = workers  # those of an executor, or None
-        self.memory = memory or Memory(options.memory_bytes())
+        self.memory = memory or Memory(options.memory)
         self.seconds = options.time_limit or (math.inf if options.work else DEFAULT_SECONDS)
         self.work = options.work or math.inf
         self.spent = 0
@@ -63,7 +64,8 @@ class Run:
 
     @property
     def threads(self) -> int:
-        return self.options.thread_count()
+        """A budget of work repeats exactly only on one thread, so that is its default."""
+        return self.options.threads or (1 if self.options.work else available_cores())
 
     @property
     def elapsed(self) -> float:
