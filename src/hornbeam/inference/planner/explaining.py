@@ -62,8 +62,7 @@ def route_for(
     network: Network, evidence: Evidence, graph: FactorGraph, named: list[int] | None, request: Request, run: Run
 ) -> Route:
     """`graph` is the network's, with the likelihoods. `named` are the variables to explain, or None for all."""
-    chains = network.compiled.chains
-    sums = named is not None or any(chain.noisy for chain in chains.values())
+    sums = named is not None or any(chain.noisy for chain in network.compiled.chains.values())
     if request.foreign and (sums or request.top > 1):
         raise InputError(
             f"the method {request.method!r} finds one explanation, and takes no top, over or large noisy gates"
@@ -72,14 +71,12 @@ def route_for(
         direct = request.top == 1 and request.method in ("auto", "elimination") and _direct(evidence, graph, run)
         return direct or partial(request.ranked(request.top), graph, evidence.allowed_states())
     over = np.isin(np.arange(graph.variable_count), named or np.arange(len(network)))
-    method = request.summed(over)
-    if chains and named is None:
-        summer = partial(request.summed, over)
-        from hornbeam.inference.best.gates import explain_gates
+    if named is not None:
+        return partial(request.summed(over), graph, evidence.allowed_states())
+    from hornbeam.inference.best.gates import explain_gates
 
-        method = partial(
-            explain_gates, compiled=network.compiled, top=request.top, lister=request.ranked, summer=summer
-        )
+    summer = partial(request.summed, over)
+    method = partial(explain_gates, compiled=network.compiled, top=request.top, lister=request.ranked, summer=summer)
     return partial(method, graph, evidence.allowed_states())
 
 

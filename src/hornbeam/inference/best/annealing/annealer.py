@@ -65,9 +65,9 @@ class Annealer(Engine[Board]):
         self.share = self._usual_share(stalled=False)
         while True:
             yield from self._improve_anchor(follow=True)
-            for start in (self._start_hot, self._start_from_buckets):
+            for start in (self._episode(self._hot), self._start_from_buckets()):
                 self._anchor = None
-                yield from start()
+                yield from start
                 yield from self._improve_anchor(follow=False)
                 self._stretch *= settings.restart_stretch
 
@@ -95,9 +95,6 @@ class Annealer(Engine[Board]):
         self._hot.cooling = settings.hot_sweeps._replace(warmth=first, ratio=first / last)
         self.board.offer(self._replica.states, self.name)
         yield 5 * self.board.graph.extent
-
-    def _start_hot(self) -> Iterator[int]:
-        yield from self._episode(self._hot)
 
     def _start_from_buckets(self) -> Iterator[int]:
         """Small mini-buckets in a random order give starts in basins that are too narrow for annealing to find."""

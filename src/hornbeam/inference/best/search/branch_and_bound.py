@@ -143,9 +143,8 @@ class Search(Searcher):
             before = board.cost
             if self._is_gaining:
                 self.share = max(self.share, 1.0)
-            if (yield from self._tree.attempt(math.inf, allowance)):
+            if (yield from self._tree.attempt(allowance)):
                 board.raise_bound(self._tree.proved, self.name)
-            self._tree.abandon()
             if board.cost < before - TIE and board.best and board.best.finder == self.name:
                 self._gained_at = self.spent
             else:

@@ -72,8 +72,7 @@ class Neighbourhoods(Engine[Board]):
             states = root.reduction.lower(best.states) if root.reduction else best.states
             kept = yield from kind.choose_kept(states, math.ceil(kind.free_share * len(states)))
             allowance = passes * tree.pass_work
-            finished = yield from tree.attempt(math.inf, allowance, tree.path_to(kept, states[kept]))
-            tree.abandon()
+            finished = yield from tree.attempt(allowance, tree.path_to(kept, states[kept]))
             gained = board.cost < best.cost - TIE
             kind.success += settings.success_step * (gained - kind.success)
             kind.served += (self.spent - started) / (settings.least_success + kind.success)

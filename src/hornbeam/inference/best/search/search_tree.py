@@ -92,7 +92,7 @@ class SearchTree:
         separators = np.argsort(self.shifter.linked.separators.variable)[-self.shifter.graph.variable_count :]
         return np.column_stack([separators[variables], states, np.ones_like(states)]).ravel()
 
-    def explore(self, ceiling: float, path: Ints = WHOLE_TREE) -> Iterator[int]:
+    def explore(self, ceiling: float, path: Ints) -> Iterator[int]:
         """Find the best solution past the path and below the ceiling. Then nothing there costs less than `proved`."""
         if not self._has_stacks:
             self._make_stacks(self._room or self._settings.first_stack_room)
@@ -117,12 +117,13 @@ class SearchTree:
         """Of the branches that were not given away."""
         return self.shifter.cost_of(self.shifter.lists.registers[kernels.MARK])
 
-    def attempt(self, ceiling: float, allowance: float, path: Ints = WHOLE_TREE) -> Generator[int, None, bool]:
-        """As `explore`, but paused after so much work, and then to be abandoned. Returns whether it finished."""
-        for work in self.explore(ceiling, path):
+    def attempt(self, allowance: float, path: Ints = WHOLE_TREE) -> Generator[int, None, bool]:
+        """As `explore` with no ceiling, but abandoned after so much work. Returns whether it finished."""
+        for work in self.explore(math.inf, path):
             allowance -= work
             yield work
             if allowance < 0 and not self.exhausted:
+                self.abandon()
                 return False
         return True
 
