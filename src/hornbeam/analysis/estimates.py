@@ -15,9 +15,9 @@ import numpy as np
 from hornbeam._kernels.analysis.entries import BESIDE, ELSEWHERE, OWN
 from hornbeam._kernels.arrays import Floats, Ints, starts
 from hornbeam.analysis.counts import Counts, Question
-from hornbeam.analysis.parameters import Free, Line, Parameters, nearer, overtaking
+from hornbeam.analysis.parameters import Free, Line, Parameters, line_of, nearer, overtaking
 from hornbeam.analysis.parts import with_only
-from hornbeam.analysis.sensitivity import Swings, ends_of, line_of
+from hornbeam.analysis.sensitivity import Swings, ends_of
 from hornbeam.analysis.series import within_share
 from hornbeam.errors import NoAnswerError
 from hornbeam.inference.sums.outcome import Posterior

@@ -143,6 +143,11 @@ class Line(NamedTuple):
         return Line(self.at_zero * factor, self.at_one * factor)
 
 
+def line_of(free: Free, own: Floats, beside: Floats, elsewhere: Floats) -> Line:
+    """Of a probability, from its parts that use each entry, another in its row, and another row."""
+    return Line(elsewhere + beside / free.rests, elsewhere + own / free.values)
+
+
 _TIE = 1e-11
 
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats
-from hornbeam.analysis.parameters import LEAK, Free, Line, Parameters, nearer, overtaking
+from hornbeam.analysis.parameters import LEAK, Free, Line, Parameters, line_of, nearer, overtaking
 from hornbeam.analysis.parts import Part, Tracing
 from hornbeam.analysis.uses import uses_of
 from hornbeam.errors import NoAnswerError
@@ -89,8 +89,7 @@ class Rivals:
         """For each of these entries, the nearest value at which another explanation is best, or NaN."""
         leading, zeros = np.zeros(len(self._strengths)), np.zeros(len(free.entries))
         leading[self._best] = 1
-        own, beside, elsewhere = self.parameters.split(leading, free.entries)
-        leader = Line(beside / free.rests + elsewhere, own / free.values + elsewhere)
+        leader = line_of(free, *self.parameters.split(leading, free.entries))
         own, beside, elsewhere = self.parameters.split(self._strengths, free.entries, largest=True)
         found = overtaking(leader, Line(zeros, own / free.values))
         for rival in Line(beside / free.rests, zeros), Line(elsewhere, elsewhere):

@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.analysis.counts import Counts, Question
-from hornbeam.analysis.parameters import Free, Line, Parameters, nearer, overtaking
+from hornbeam.analysis.parameters import Free, Line, Parameters, line_of, nearer, overtaking
 from hornbeam.analysis.parts import ancestry
 from hornbeam.model.findings import Evidence
 from hornbeam.model.network import Network
@@ -42,11 +42,6 @@ class Swings(NamedTuple):
 def ends_of(free: Free, spread: float) -> Floats:
     ends: Floats = np.clip([free.values * (1 - spread), free.values * (1 + spread)], 0, 1)
     return ends
-
-
-def line_of(free: Free, own: Floats, beside: Floats, elsewhere: Floats) -> Line:
-    """Of a probability, from its parts that use each entry, another in its row, and another row."""
-    return Line(elsewhere + beside / free.rests, elsewhere + own / free.values)
 
 
 class Lines:

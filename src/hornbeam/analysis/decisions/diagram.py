@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from hornbeam.model.dag import Dag
@@ -25,10 +24,7 @@ class Diagram:
         self.utilities = network.utilities
         self.evidence = evidence
         self.sizes: list[int] = self.graph.sizes.tolist()
-        scopes = self.graph.scopes.tolist()
-        self.parents: list[Sequence[int]] = [
-            scopes[first : last - 1] for first, last in pairwise(self.graph.scope_start.tolist())
-        ]
+        self.parents = list(Dag.of_tables(self.graph).parents)
         for decision, seen in network.decisions.items():
             self.parents[decision] = seen
         self.order: list[int] = []  # of all variables
@@ -59,7 +55,8 @@ class Diagram:
         wanted = {*sight, *self.evidence.observed, *self.evidence.weighted}
         for utility in self.utilities:
             wanted.update(utility.parents)
-        return sorted(Dag(self._parents_with(sight)).with_ancestors(wanted), key=self._places().__getitem__)
+        above = Dag(self._parents_with(sight)).with_ancestors(wanted)
+        return [variable for variable in reversed(self.order) if variable in above]
 
     def new_causes(self, sight: Sight, decisions: Sequence[int]) -> list[list[int]]:
         """For each of these, its ancestors that are not those of an earlier one."""
@@ -71,9 +68,6 @@ class Diagram:
                 met.update(new)
             causes.append(found[1:])
         return causes
-
-    def _places(self) -> dict[int, int]:
-        return {variable: -place for place, variable in enumerate(self.order)}
 
     def _parents_with(self, sight: Sight) -> list[Sequence[int]]:
         parents = self.parents.copy()

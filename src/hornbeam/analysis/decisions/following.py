@@ -34,4 +34,4 @@ def graph_without_findings(network: Network) -> FactorGraph:
 
 def after_a_decision(network: Network) -> set[int]:
     """The decisions, and all that depends on one."""
-    return set(network.dag.with_descendants(network.decisions))
+    return network.dag.with_descendants(network.decisions)

@@ -16,7 +16,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.analysis.decisions.diagram import Diagram, Sight
 from hornbeam.analysis.decisions.solver import Solver, Tables, strong_ranks
-from hornbeam.analysis.decisions.strategy import Policy, Strategy, cut_down
+from hornbeam.analysis.decisions.strategy import TOO_WIDE, Policy, Strategy, cut_down
 from hornbeam.errors import NoAnswerError
 from hornbeam.model.limits import MAX_IMPLIED_ENTRIES
 from hornbeam.runtime.run import LimitReachedError, Run
@@ -26,7 +26,6 @@ Choices = dict[int, Ints]  # for some decisions, the choice in each situation, w
 
 _TIE = 1e-10  # the share by which a strategy must be better to count
 _NODE_BYTES = 400
-_TOO_WIDE = "this diagram is too wide to solve within the limits of time and memory"
 
 
 class _Constraint(NamedTuple):
@@ -77,7 +76,7 @@ class _Search:
             return
         self._drop_useless_arcs()
         if not (self._lay_out() or self._summarise()):
-            raise NoAnswerError(_TOO_WIDE)
+            raise NoAnswerError(TOO_WIDE)
         self._settle_independent()
         if self._open:
             self._improve({})
@@ -159,7 +158,7 @@ class _Search:
     def _updater(self, decision: int) -> Solver:
         ranks = strong_ranks({decision: self._sight[decision]})
         if not (solver := self._tables.solver(ranks, [decision], self._run, self._run.allowance)):
-            raise NoAnswerError(_TOO_WIDE)
+            raise NoAnswerError(TOO_WIDE)
         return solver
 
     def _update(self, solver: Solver, decision: int, choices: Choices) -> tuple[float, Ints]:

@@ -13,6 +13,7 @@ from hornbeam.runtime.run import Run
 from hornbeam.runtime.work import finish
 
 NEVER = -1
+TOO_WIDE = "this diagram is too wide to solve within the limits of time and memory"
 
 
 class Policy(NamedTuple):
@@ -40,10 +41,7 @@ def best_with_recall(diagram: Diagram, sight: Sight, run: Run, *, options: bool)
         if summary := summarised(diagram, sight, run):
             solver = with_recall(summary, sight, run, run.allowance)
     if not solver:
-        raise NoAnswerError(
-            "this diagram is too wide to solve within the limits of time and memory"
-            + "; with --limited-memory each decision sees only its parents" * (len(sight) > 1)
-        )
+        raise NoAnswerError(TOO_WIDE + "; with --limited-memory each decision sees only its parents" * (len(sight) > 1))
     *each, utility = run.finish(solver.solve(next(iter(sight), None) if options else None))
     return Strategy(utility, utility, dict(enumerate(each)), lambda: dict(_policies(solver, sight)))
 
