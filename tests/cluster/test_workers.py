@@ -25,6 +25,7 @@ from hornbeam.examples import thicket
 from hornbeam.inference.best import minimiser, on_workers
 from hornbeam.inference.best.search.branch_and_bound import Search
 from hornbeam.inference.best.search.rounds import Round
+from hornbeam.model.learnt import POOLED, UNIT
 from hornbeam.queries import spreading
 from hornbeam.runtime.run import Run
 from hornbeam.runtime.settings import DEFAULTS
@@ -156,6 +157,14 @@ def test_rows_are_those_of_one_machine(executor, name):
     assert name != "batch" or alone[1]["impossible"] > 10
     assert name != "searched" or alone[1]["best-found"] == 7
     assert name != "gates" or network.compiled.chains
+
+
+def test_workers_read_findings_as_a_learnt_network_does(threads):
+    nodes = [hb.Node("Town", ["Leeds", "other"], [0.7, 0.3]), hb.Node("Weight", ["<70", ">=70"], [0.4, 0.6])]
+    network = hb.Network([*nodes, hb.Node("Pump", ["ok", "blocked"], [[0.9, 0.1], [0.2, 0.8]], ["Town"])])
+    network = network.annotate("Town", properties={POOLED: '["Ripon"]'}).annotate("Weight", properties={UNIT: '"kg"'})
+    ask = partial(written, hb.beliefs_cases, network, {"Pump": ["ok", "blocked"]}, {"Town": "Ripon", "Weight": "80 kg"})
+    assert ask(executor=threads) == ask()
 
 
 def test_a_case_does_not_depend_on_those_before_it(monkeypatch):

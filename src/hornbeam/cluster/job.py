@@ -82,7 +82,7 @@ class Job(Generic[Tag]):
                     self._deliveries[reply.worker] = self._sent
                 self.submit(tag, *arguments, with_model=needed)
             else:
-                self._answered = self._answered + 1
+                self._answered += 1
                 self._failures = 0
                 replies.append((tag, reply))
         if self.broken:

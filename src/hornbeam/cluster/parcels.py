@@ -15,6 +15,7 @@ from hornbeam.errors import HornbeamError
 from hornbeam.model.chains import GateChain, Undecided
 from hornbeam.model.compiled import Compiled
 from hornbeam.model.costs import Objective
+from hornbeam.model.learnt import POOLED, UNIT
 from hornbeam.model.network import Network
 from hornbeam.model.notes import NO_NOTES, Notes
 from hornbeam.model.utilities import UtilityTable
@@ -50,19 +51,24 @@ def unpack(parcel: bytes) -> Any:
     return json.loads(stream.readline(), object_hook=lambda _: np.load(stream, allow_pickle=False))
 
 
+def _matching_notes(notes: Notes) -> list[Any]:
+    """Only those by which findings are matched."""
+    learnt = [item for item in notes.properties.items() if item[0] in (POOLED, UNIT)]
+    return [notes.title, learnt, notes.state_titles, notes.values, notes.edges]
+
+
 def network_data(network: Network) -> list[Any]:
     """What `pack` takes, and `network_from` makes the same network of, to the last bit."""
     variables = network.variables
     numbered = isinstance(variables, NumberedVariables)
     labels = None if numbered else [list(variables.names), [list(states) for _, states in variables.labelled]]
     chains = [[child, list(chain.parents), *chain[1:]] for child, chain in network.compiled.chains.items()]
-    # Only the notes by which findings are matched.
     noted = (
         ()
         if numbered and not variables.notes
         else zip(variables.names, map(variables.notes_of, range(len(network))), strict=True)
     )
-    notes = [[name, own.title, own.state_titles, own.values, own.edges] for name, own in noted if own is not NO_NOTES]
+    notes = [[name, *_matching_notes(own)] for name, own in noted if own is not NO_NOTES]
     own = network.compiled
     diagram = [[child, list(seen)] for child, seen in network.decisions.items()], own.utilities
     return [network.name, labels, network.directed, own.graph, chains, own.gate_of, notes, own.objective, diagram]
@@ -75,8 +81,10 @@ def network_from(data: list[Any]) -> Network:
     named = graph.variable_count - len(gate_of)
     variables = Variables(*labels) if labels else NumberedVariables(graph.sizes[:named])
     variables.notes = {
-        owner: Notes(title, state_titles=tuple(titles), values=tuple(values), edges=tuple(edges))
-        for owner, title, titles, values, edges in notes
+        owner: Notes(
+            title, properties=dict(learnt), state_titles=tuple(titles), values=tuple(values), edges=tuple(edges)
+        )
+        for owner, title, learnt, titles, values, edges in notes
     }
     variables = variables.within(graph.sizes)
     objective = Objective(*counted) if counted else None
