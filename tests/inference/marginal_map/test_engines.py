@@ -1,5 +1,6 @@
 """The engines of marginal MAP against brute force, and its estimates against exact sums."""
 
+import itertools
 import math
 from collections import Counter
 
@@ -9,7 +10,9 @@ from models import log_joint, positions, random_factors, random_findings, random
 
 import hornbeam as hb
 from hornbeam.examples import thicket
+from hornbeam.inference.best.in_slices import SlicedMinimum
 from hornbeam.inference.marginal_map import solver
+from hornbeam.inference.marginal_map.relaxations import Bounds
 from hornbeam.inference.marginal_map.search import Search
 from hornbeam.inference.marginal_map.windows import Windows
 from hornbeam.runtime.settings import DEFAULTS
@@ -66,6 +69,23 @@ def test_windows_find_the_best_answer_and_the_bound_holds(whole_part_cells, monk
         assert found.log_upper_bound >= values.max() - 1e-9
         best.append(found.log_probability == pytest.approx(values.max()))
     assert all(best)
+
+
+def test_states_that_tie_with_the_best_explanation_are_scored(monkeypatch):
+    for kind in (Search, Windows, Bounds):
+        without(kind, monkeypatch)
+    # Many colourings of a dense graph tie, but leave the summed variables more room or less.
+    rng, differ = np.random.default_rng(0), 1 - 0.9 * np.eye(4)
+    pairs = [pair for pair in itertools.combinations(range(60), 2) if rng.random() < 0.2]
+    pairs += [(int(named), 60 + place) for place in range(30) for named in rng.choice(60, 13, replace=False)]
+    network = hb.FactorNetwork(dict.fromkeys(map(str, range(90)), 4), [hb.Factor(pair, differ) for pair in pairs])
+
+    def value():
+        return hb.explain(network, over=network.names[:60], work=1e8, threads=1).log_probability
+
+    with_ties = value()
+    monkeypatch.setattr(SlicedMinimum, "take_donor", lambda _: None)
+    assert with_ties > value() + 0.3
 
 
 def test_a_proof_on_a_model_too_large_for_brute_force():

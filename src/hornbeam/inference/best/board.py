@@ -37,6 +37,7 @@ class Board:
         self.settings = settings
         self.shifted: FactorGraph | None = None  # the same scopes and totals, once costs have been evened out
         self.best: Best | None = None
+        self.last_donor: Ints | None = None
         self.bound, self.bounder = -math.inf, ""
         self._lock = threading.Lock()
 
@@ -68,6 +69,7 @@ class Board:
     def cross(self, solution: Best | None, donor: Ints, finder: str) -> Best:
         """The solution with those parts of the donor that improve it."""
         graph, solution = self.graph, solution or Best(donor, math.inf, finder)
+        self.last_donor = donor
         crossed, seen = solution.states.copy(), np.zeros(graph.variable_count + graph.factor_count, np.bool_)
         compiled(recombine)(graph, self.incidence, crossed, donor, ints(graph.variable_count), seen)
         cost = self.cost_of(crossed)

@@ -32,6 +32,11 @@ class SlicedMinimum:
                 board.offer(reduction.lower(self._start), "")
             yield from Scheduler(engines_for(board, "auto", self._seed, 1)).turns(board)
 
+    def take_donor(self) -> Ints | None:
+        """The states on which an engine has last ended, whether or not they are the best. Each is given once."""
+        states, self._board.last_donor = self._board.last_donor, None
+        return None if states is None else self._reduction.lift(states)
+
     def outcome(self) -> Outcome:
         cost = self._reduction.graph.constant
         found = Outcome((Solution(ints(0), cost),), cost) if self._reduction.settled else self._board.outcome()

@@ -41,12 +41,12 @@ class _StandIn(Engine[MarginalBoard]):
                 last = work is None or self.spent - began > most_work
                 if bounds:
                     board.raise_bound(found.bound, self.name)
-                if found.cost < scored_cost - TIE and (
-                    last or self.spent > scored_at + tuning.scoring_work * board.whole.cells
-                ):
-                    scored = yield from self._scorer.score(found.solution().states)
-                    scored_cost, scored_at = found.cost, self.spent
-                    board.offer(scored, "annealing")
+                if last or self.spent > scored_at + tuning.scoring_work * board.whole.cells:
+                    # States that only tie with the stand-in's best, or nearly, can have a far larger sum.
+                    states = found.solution().states if found.cost < scored_cost - TIE else search.take_donor()
+                    if states is not None:
+                        board.offer((yield from self._scorer.score(states)), "annealing")
+                        scored_cost, scored_at = found.cost, self.spent
                 if last:
                     return
 
