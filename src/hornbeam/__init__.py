@@ -93,6 +93,7 @@ if TYPE_CHECKING:
     from hornbeam.page.result import Report
     from hornbeam.page.tornado import tornado
     from hornbeam.queries.beliefs import beliefs
+    from hornbeam.queries.cases import beliefs_cases, explain_cases, why_cases
     from hornbeam.queries.classifier import Classifier as Classifier  # it needs an extra too
     from hornbeam.queries.decide import decide
     from hornbeam.queries.evaluate import evaluate

@@ -117,7 +117,7 @@ def _linear_form(situation: Situation) -> LinearForm | None:
 
 def _answer(situation: Situation, request: Request, method: str, sampler: Sampler, explained: Sequence[str]) -> Answer:
     network = situation.network
-    limits = {name: getattr(sampler.run.options, name) for name in ("time_limit", "work", "memory", "seed")}
+    limits = {name: getattr(sampler.run.options, name) for name in ("time_limit", "work", "memory", "seed", "settings")}
     if method == "conditioning" or not network.noisy:
         return discrete.by_conditioning(situation, request)
     if method == "junction-tree":
@@ -171,7 +171,7 @@ def explain(
         from hornbeam.queries import explain as ordinary
 
         given, _ = discrete.ordinary_findings(situation)
-        best = ordinary.explain(network, given, time_limit=time_limit, work=work, memory=memory, seed=run.seed)
+        best = ordinary.explain(network, given, **run.options.keywords() | {"threads": None})
         method = best.method
         proved = best.status == "optimal"
         for name, state in best.assignment.items():

@@ -17,7 +17,7 @@ from hornbeam.errors import NoAnswerError
 from hornbeam.model.findings import evidence_for
 from hornbeam.model.network import Network
 from hornbeam.queries.answering import Answerer, ExplainAnswerer, Single
-from hornbeam.queries.common import Target, find_target
+from hornbeam.queries.common import Target, find_target, uninterrupted
 from hornbeam.queries.explain import explain
 from hornbeam.queries.why import SHARED_METHODS, finding_text, why
 from hornbeam.results.cases import Answers, Derived
@@ -38,7 +38,7 @@ class BriefAnswerer(ExplainAnswerer):
         self._keywords.update(usual=self._usual)
 
     def _find_usual(self) -> Ints:
-        found = explain(self.network, over=self.names, **self.options.keywords())
+        found = uninterrupted(explain(self.network, over=self.names, **self.options.keywords()))
         if found.status != "optimal":
             raise NoAnswerError("a brief sheet needs the best explanation of no findings, which was not proved in time")
         return np.array(self._states_of(found.assignment))

@@ -259,6 +259,8 @@ class BeliefsAnswerer(Answerer):
         if self.options.work:  # a kept tree would make this case's answer depend on those before it
             forget_trees(self.network)
         result = beliefs(self.network, findings, of=self.names, method=self.method, **self.options.keywords())
+        if result.inexactness and result.inexactness.interrupted:
+            raise KeyboardInterrupt
         values = [value for belief in result.beliefs.values() for value in belief.values()]
         errors = [result.errors[name] for name in result.beliefs]
         if self.errors:

@@ -102,7 +102,8 @@ def _inexactness(network: Network, evidence: Evidence, found: Posterior, shown: 
     largest = np.maximum.reduceat(found.errors[: first_states[-1]], first_states[:-1]).tolist()
     errors = {network.names[v]: largest[v] for v in (range(len(network)) if shown is None else shown)}
     lower, upper = (min(bound, evidence.log_ceiling(network)) + 0.0 for bound in found.log_bounds)
-    return Inexactness(errors, float(found.errors[first_states[-1] :].max(initial=0)), (lower, upper))
+    joint_error = float(found.errors[first_states[-1] :].max(initial=0))
+    return Inexactness(errors, joint_error, (lower, upper), found.limit == "interrupt")
 
 
 def _by_name(network: Network, marginals: Floats, shown: list[int] | None) -> dict[str, dict[str, float]]:

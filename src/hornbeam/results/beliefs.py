@@ -71,6 +71,7 @@ class Inexactness:
     errors: Mapping[str, float]
     joint_error: float
     log_evidence_bounds: tuple[float, float]
+    interrupted: bool = False
 
 
 @dataclass(frozen=True, repr=False)

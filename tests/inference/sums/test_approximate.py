@@ -18,6 +18,7 @@ from hornbeam.inference.sums.approximate.betting import log_mean_bounds
 from hornbeam.inference.sums.approximate.estimator import Proposal
 from hornbeam.inference.sums.approximate.populations import draw_population
 from hornbeam.inference.sums.approximate.weighted_buckets import WeightedBuckets
+from hornbeam.inference.sums.board import SumBoard
 from hornbeam.inference.sums.pace import Pace
 from hornbeam.inference.sums.posterior import pruned_posterior
 from hornbeam.model.findings import evidence_for
@@ -182,6 +183,19 @@ def test_bounds_tighten_progress_is_reported_and_ctrl_c_keeps_the_answer():
     assert seen[-1].log_evidence_bounds[0] <= found.log_evidence <= seen[-1].log_evidence_bounds[1]
     assert "±" in str(found)
     assert found.to_dict()["errors"][network.names[200]] == 0 < found.errors["N0"]
+
+
+def test_ctrl_c_in_one_case_ends_the_whole_sheet(monkeypatch):
+    network, outcome, calls = thicket(300), SumBoard.outcome, itertools.count()
+
+    def interrupted(board):
+        if (found := outcome(board)).usable and next(calls) == 1:
+            raise KeyboardInterrupt
+        return found
+
+    monkeypatch.setattr(SumBoard, "outcome", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        hb.beliefs_cases(network, [dict.fromkeys(network.names[200::4], "low")], work=1e9, threads=1)
 
 
 def test_samples_reach_every_mode_or_are_refused():

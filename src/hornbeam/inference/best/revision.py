@@ -14,7 +14,7 @@ from hornbeam.runtime.run import Run
 def revise_beliefs(graph: FactorGraph, allowed: Flags, run: Run, publish: Publish, *, method: str) -> None:
     """Belief revision by Pearl's propagation, inside loop-cutset conditioning unless the method is "pearl"."""
     run.memory.require(2 * Reduction.bytes_needed(graph))
-    reduction = Reduction(graph, allowed)
+    reduction = Reduction(graph, allowed, settings=run.settings)
     graph = reduction.graph
     best = Outcome((), least_possible_cost(graph), method).lifted(reduction.lift)
     publish(best)
