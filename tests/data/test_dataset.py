@@ -108,11 +108,6 @@ def test_a_comma_is_read_as_the_column_shows(cells, numbers):
     assert bool(found.remarks) == (found.columns[0].kind == "text") == np.isnan(numbers[0])
 
 
-def test_a_point_that_may_group_thousands_gets_a_remark():
-    assert "the point in '1.234'" in Dataset.read({"x": ["950", "1.234", None]}).remarks[0]
-    assert not Dataset.read({"x": ["9", "1.234"], "y": ["1.234", "2.500"]}).remarks
-
-
 def test_wide_letters_and_a_last_point_make_no_new_label():
     assert contents({"x": ["ab", "ab", "\uff41\uff42", "ab.", "c"]})["x"][1] == ["ab"] * 4 + ["c"]
 

@@ -1,5 +1,6 @@
 """Turns the cells of a sheet into states."""
 
+import re
 from collections.abc import Container, Sequence
 from functools import lru_cache, partial
 
@@ -16,6 +17,7 @@ from hornbeam.model.learnt import stray_texts
 from hornbeam.model.variables import Variables
 
 _UNSAVED = " (a formula has no value until a spreadsheet program saves it)"
+_MARKED = re.compile(r"[-+]?\d{1,3}[.,]\d{3}")
 _INVALID = -9
 _SAMPLED_CELLS = 8  # which show whether a column holds labels or measurements
 MAX_WEIGHT = 1e15
@@ -63,12 +65,18 @@ class CellReader:
             if variable in self._unread:
                 states[place] = gap
                 continue
-            for row, fault in self._read_column(variable, page.columns[heading], states[place], gap).items():
+            cells = self._cells(page, variable, heading)
+            for row, fault in self._read_column(variable, cells, states[place], gap).items():
                 if row not in page.faults:
                     faults[row] = f"{faults[row]}; {fault}" if row in faults else fault
         if faults:
             states[:, list(faults)] = gap
         return states.T, self._placed(page, faults)
+
+    def _cells(self, page: Page, variable: int, heading: str) -> OwnCells:
+        """A label such as `1.100` is no number to be spelt again."""
+        has_marks = any(map(_MARKED.match, self._sheet.variables.states(variable)))
+        return page.columns[heading] if has_marks else page.to_read(heading)
 
     def _read_column(self, variable: int, cells: OwnCells, states: NDArray[np.int32], gap: int) -> dict[int, str]:
         """Fills in the states, and gives what is wrong by row. Measured numbers seldom repeat, so they go in bulk."""
@@ -100,7 +108,7 @@ class CellReader:
         """How many cases each row stands for, and what is wrong by row."""
         if self.weight_column is None:
             return np.ones(len(page)), {}
-        cells = page.columns[self.weight_column]
+        cells = page.to_read(self.weight_column)
         weights = numbers_of(cells if cells.kind == "numbers" else as_text(self._sheet, cells))
         wrong = np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))
         rule = f"a weight is a number from 0 to {MAX_WEIGHT:g}"

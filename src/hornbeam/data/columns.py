@@ -21,8 +21,6 @@ Codes = NDArray[np.signedinteger[Any]]
 GAP = -1
 _SAMPLED_CELLS = 256  # which show whether a column's cells repeat
 _MOST_FOLDED = 10_000  # labels. More are identifiers, in which case may matter
-_EITHER_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_HUNDREDS = re.compile(r"[1-9]\d\d")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+")
 
 
@@ -95,11 +93,6 @@ class ColumnBuilder:
         self._categories = cells.categories()
         piece = cells.for_dataset(self._expected)
         if isinstance(piece, Texts):
-            if not self._pieces and (unclear := _grouped_by_points(piece.first_texts(_SAMPLED_CELLS // 4))):
-                self._remarks.append(
-                    f"in the column {self._name!r}, the point in {unclear!r} is read as a decimal mark; "
-                    "if it groups thousands, take it out"
-                )
             if cells.kind == "text" and (numbers := _varied_numbers(piece)) is not None:
                 piece = numbers
             else:
@@ -183,13 +176,6 @@ class ColumnBuilder:
             self._remarks.append(f"in the column {self._name!r}, {', '.join(readings)}")
         texts = [*map(words.__getitem__, labels), ""]
         return self._labelled("text", [Texts(texts, codes)], texts)
-
-
-def _grouped_by_points(texts: list[str]) -> str:
-    """One such as `1.234`, if all the others are like it or like `950`, and there are both."""
-    pointed = list(filter(_EITHER_POINT.fullmatch, texts))
-    is_mixed = 0 < len(pointed) < len(texts) == len(pointed) + sum(map(bool, map(_HUNDREDS.fullmatch, texts)))
-    return pointed[0] if is_mixed else ""
 
 
 def _as_texts(numbers: Floats) -> Texts:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, ColumnBuilder
 from hornbeam.data.headers import ByLayout
+from hornbeam.data.marks import in_plain_numbers
 from hornbeam.data.sheet import FRAME, find_column, unique_names
 from hornbeam.data.sources import open_pages
 from hornbeam.data.texts import OwnCells
@@ -47,7 +48,7 @@ class Dataset:
                 remarks += page.remarks
                 faults += [f"{name}, line {page.lines[row]}: {page.faults[row]}" for row in broken]
                 whole = np.delete(np.arange(len(page)), broken)
-                for builder, cells in zip(builders, page.columns.values(), strict=True):
+                for builder, cells in zip(builders, map(page.to_read, page.columns), strict=True):
                     builder.add(cells[whole].texts().without_unused() if broken else cells)
         columns = tuple(builder.finish() for builder in builders)
         return cls(name, columns, tuple(faults), tuple(remarks))
@@ -70,5 +71,5 @@ class Dataset:
 
 def _whole(name: str, cells: OwnCells, remarks: list[str]) -> Column:
     builder = ColumnBuilder(name, remarks)
-    builder.add(cells)
+    builder.add(in_plain_numbers(name, cells, ""))
     return builder.finish()

@@ -187,4 +187,5 @@ def read(path: Path, rule: HeaderRule, rows: int, keep_blank: bool) -> Generator
         indented = [heading.startswith(" ") for heading in table.headings[1:] if heading.strip()]
         splitter = Splitter(lines, separator, padded=any(indented) and all(indented))
         table = table._replace(headings=[heading.lstrip(" ") for heading in table.headings])
-        yield from pages_of(str(path), table, splitter.rows(), rule, rows, share, keep_blank, splitter.block)
+        marks = {",": ".", ";": ","}.get(separator, ".,")  # as spreadsheet programs pair them
+        yield from pages_of(str(path), table, splitter.rows(), rule, rows, share, keep_blank, splitter.block, marks)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hornbeam.data.headers import HeaderRule, Row, Table, is_blank
+from hornbeam.data.marks import decimal_mark
 from hornbeam.data.sheet import Page, unique_names
 from hornbeam.data.texts import OwnCells, Texts
 from hornbeam.data.totals import Totals
@@ -16,6 +17,7 @@ from hornbeam.model.variables import listed
 
 _PAGE_CELLS = 600_000  # as Python objects
 _BLOCK_CELLS = 2_000_000
+_MOST_SAMPLED = 200  # columns
 
 
 class Block(NamedTuple):
@@ -34,8 +36,12 @@ def pages_of(
     share: Callable[[int], float | None],
     keep_blank: bool,
     block: Callable[[int, int], Block | None] = lambda *_: None,
+    marks: str = ".,",
 ) -> Iterator[Page]:
-    """`share` tells how much of the sheet has been read by some line. `block` may give the next rows at once."""
+    """`share` tells how much of the sheet has been read by some line. `block` may give the next rows at once.
+
+    `marks` are the decimal marks that such a file is likely to have.
+    """
     next((row for row in rows if row[0] >= table.last_line), None)
     waiting = deque[Row]()
     rows = _before_filled(rows, waiting) if keep_blank else (row for row in rows if not is_blank(row[1]))
@@ -50,8 +56,9 @@ def pages_of(
     unused = [name for name, heading in zip(names, table.headings, strict=True) if not heading.strip()]
     unused = [name for name in unused if not _filled_rows(page.columns[name])]
     totals = Totals(rule)
+    mark = decimal_mark(islice(page.samples(), _MOST_SAMPLED), marks)
     while True:
-        page = _without(page, unused)
+        page = replace(_without(page, unused), decimal_mark=mark)
         total = totals.ending(page)
         following = next_page() if total else None
         yield _without_last(page, f"{where}: the last row, {total!r}, is left out") if total and not following else page

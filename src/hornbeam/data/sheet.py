@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hornbeam._kernels.arrays import Ints
 from hornbeam.data import netica
+from hornbeam.data.marks import SAMPLED_CELLS, in_plain_numbers
 from hornbeam.data.texts import Cells, OwnCells
 from hornbeam.errors import InputError
 from hornbeam.formats.source import format_suffix
@@ -29,9 +30,23 @@ class Page:
     remarks: Sequence[str] = ()
     blank_rows: int = 0  # that a file's reader kept
     headings: Mapping[str, str] = field(default_factory=dict)  # as a file has them, on its first page
+    decimal_mark: str = ""  # of the whole sheet, if its first page shows one
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def samples(self) -> Iterator[list[str]]:
+        """The first texts of each column that is held as text."""
+        return (cells.first_texts(SAMPLED_CELLS) for name, cells in self.columns.items() if self._is_text(name))
+
+    def to_read(self, name: str) -> OwnCells:
+        """A column as it is meant. It is written back as it was typed."""
+        cells = self.columns[name]
+        return in_plain_numbers(name, cells, self.decimal_mark) if self._is_text(name) else cells
+
+    def _is_text(self, name: str) -> bool:
+        """A workbook's own numbers are spelt with a point, whatever its language."""
+        return float not in map(type, self.typed.get(name, ()))
 
     def cut(self, rows: int) -> Iterator["Page"]:
         for first in range(0, max(len(self), 1), rows):
@@ -39,7 +54,15 @@ class Page:
             faults = {row - first: fault for row, fault in self.faults.items() if first <= row < first + rows}
             typed = {name: values[some] for name, values in self.typed.items()}
             columns = {name: cells[some] for name, cells in self.columns.items()}
-            yield Page(columns, self.lines[some], self.share, faults, typed, headings=self.headings)
+            yield Page(
+                columns,
+                self.lines[some],
+                self.share,
+                faults,
+                typed,
+                headings=self.headings,
+                decimal_mark=self.decimal_mark,
+            )
 
 
 @dataclass(frozen=True)
