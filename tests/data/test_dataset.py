@@ -138,3 +138,10 @@ def test_broken_rows_are_left_out_and_named(write):
         found.find("c")
     with pytest.raises(hb.InputError, match="the sheet is empty"):
         Dataset.read(write("empty.csv", "\n,\n"))
+
+
+def test_the_error_of_a_formula_is_a_gap_and_no_state():
+    rows = {"Rain": ["yes", "no", "#VALUE!"] * 5, "Size": ["1,5", "#DIV/0!", "2"] * 5}
+    network = hb.learn(rows).network
+    assert (network.states("Rain"), network.states("Size")) == (("no", "yes"), ("1.5", "2"))
+    assert hb.beliefs_cases(network, rows).frame["observed"].to_list()[:3] == ["Rain;Size", "Rain", "Size"]

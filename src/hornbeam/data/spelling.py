@@ -12,7 +12,9 @@ from hornbeam._kernels.formats.sheets import read_numbers
 from hornbeam._kernels.jit import compiled, runs_compiled
 from hornbeam.data.texts import END_MARK, OwnCells, Texts
 
-GAPS = frozenset(["", "na", "?", "*", "n/a", "#n/a", "nan", "null"])
+_USUAL_GAPS = ("", "na", "?", "*", "n/a", "#n/a", "nan", "null")
+_FAILED_FORMULAS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!")
+GAPS = frozenset([*_USUAL_GAPS, *_FAILED_FORMULAS])
 EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # a decimal mark, or one that groups thousands
 LIKE_A_NUMBER = re.compile(r"\s*+[-+\u2212]?[\d.,\s]*\d([eE][-+]?\d+)?\s*")  # with any marks between its digits
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
@@ -20,7 +22,8 @@ _DECIMAL_COMMA = re.compile(rb"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+),\d+([eE][-+]?
 _GROUPING_COMMA = re.compile(rb"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _GROUPING_SPACE = re.compile(rb"[-+]?[1-9]\d{0,2}( \d{3})+(\.\d*)?")
 _ENDLESS = re.compile(rb"[-+]?inf(inity)?", re.IGNORECASE)
-_BESIDE_DECIMAL_COMMAS = b"0123456789,+-eE" + END_MARK + "".join(GAPS).encode() + "".join(GAPS).upper().encode()
+_IN_GAPS = "".join(_USUAL_GAPS).encode()
+_BESIDE_DECIMAL_COMMAS = b"0123456789,+-eE" + END_MARK + _IN_GAPS + _IN_GAPS.upper()
 _SURE_DECIMAL = re.compile(rb"\xff[-+]?(\d*,(\d\d?|\d{4,})|0,\d+)\xff")
 _OTHER_COMMA = re.compile(rb",(?:\D|\d{3},)")
 _SHAPE = bytes.maketrans(b"23456789", b"11111111")  # a column has few shapes of number, and each is judged once
