@@ -211,12 +211,24 @@ def test_spellings_of_yes_are_one_state_as_in_findings(cells, states):
     assert hb.fit(network, {"A": cells}).used == len(cells)
 
 
-@pytest.mark.parametrize(
-    ("odd", "told"), [(-999, True), (9999, True), (-1, True), (-99.9, True), (99, False), (0, False)]
-)
-def test_a_placeholder_among_measurements_is_named(odd, told):
-    remarks = hb.learn({"Age": [*range(20, 90), odd] * 2}).remarks
-    assert (f"'Age', {odd} is read as a number" in " ".join(remarks)) == told
+@pytest.mark.parametrize("odd", [-999, 9999, -99.9])
+def test_a_placeholder_is_a_gap_here_and_in_later_sheets(odd):
+    def rows(gap):
+        return {"Age": [*range(20, 90), *[gap] * 10] * 2, "Ill": (["no"] * 35 + ["yes"] * 45) * 2}
+
+    marked, clean = (hb.learn(rows(gap), target="Ill").network for gap in (odd, None))
+    assert marked.states("Age") == clean.states("Age")
+    assert marked.table("Age") == pytest.approx(clean.table("Age"))
+    assert hb.evaluate(marked, rows(odd)).log_loss == pytest.approx(hb.evaluate(clean, rows(None)).log_loss)
+    for ages in ([odd, 30], [f"{odd:.1f}", "30"]):
+        assert [bool(seen) for seen in hb.beliefs_cases(marked, {"Age": ages}).frame["observed"]] == [False, True]
+
+
+@pytest.mark.parametrize(("odd", "told"), [(-1, True), (99, False), (0, False)])
+def test_what_may_be_a_measurement_stays_one(odd, told):
+    remarks = " ".join(hb.learn({"Age": [*range(20, 90), odd] * 2}).remarks)
+    assert (f"'Age', {odd} is read as a number" in remarks) == told
+    assert "read as a gap" not in remarks
 
 
 def test_counts_have_plain_labels_that_hold_their_numbers():

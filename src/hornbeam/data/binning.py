@@ -56,15 +56,20 @@ class Spread:
         small = self.amounts[self.values <= self._settings.usual_count].sum()
         return bool(self.values[0] in (0, 1) and 2 * small > self._below[-1] and not (self.values % 1).any())
 
-    def placeholders(self) -> list[str]:
-        """Such as -999, if it lies far from all the others, or well below 0 where no other does."""
+    def placeholders(self) -> dict[str, bool]:
+        """Such as -999, if it lies far from all the others, or well below 0 where no other does; and if that is sure.
+
+        A -1 or -9 that is not far may as well be a cold day.
+        """
         values = self.values.tolist()
         if len(values) < 4:
-            return []
+            return {}
         width = values[-2] - values[1]
-        is_low = values[1] - values[0] > (1 if values[0] < 0 <= values[1] else width)
-        outer = [values[0]] * is_low + [values[-1]] * (values[-1] - values[-2] > width)
-        return list(filter(_PLACEHOLDER.fullmatch, (repr(value).removesuffix(".0") for value in outer)))
+        outer = {values[-1]: True} if values[-1] - values[-2] > width else {}
+        if values[1] - values[0] > (1 if values[0] < 0 <= values[1] else width):
+            outer[values[0]] = values[1] - values[0] > width or values[0] <= -99
+        spelt = {repr(value).removesuffix(".0"): is_sure for value, is_sure in outer.items()}
+        return {text: is_sure for text, is_sure in spelt.items() if _PLACEHOLDER.fullmatch(text)}
 
     def _places(self, some: slice = slice(None)) -> Ints:
         return self.values.searchsorted(self._numbers[some])

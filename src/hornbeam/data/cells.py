@@ -1,5 +1,6 @@
 """Turns the cells of a sheet into states."""
 
+import math
 import re
 from collections.abc import Container, Sequence
 from functools import lru_cache, partial
@@ -14,6 +15,7 @@ from hornbeam.data.spelling import GAPS, numbers_of
 from hornbeam.data.texts import OwnCells, Texts
 from hornbeam.errors import InputError
 from hornbeam.model.learnt import stray_texts
+from hornbeam.model.matching import number_in
 from hornbeam.model.variables import Variables
 
 _UNSAVED = " (a formula has no value until a spreadsheet program saves it)"
@@ -23,10 +25,17 @@ _SAMPLED_CELLS = 8  # which show whether a column holds labels or measurements
 MAX_WEIGHT = 1e15
 
 
+def placeholders_of(variables: Variables, variable: int) -> list[float]:
+    """The numbers, such as -999, that stood for gaps where the variable was learnt."""
+    return list(filter(math.isfinite, map(number_in, stray_texts(variables.notes_of(variable)))))
+
+
 def read_cell(variables: Variables, variable: int, text: str) -> int | str:
     """A state, UNOBSERVED, or what is wrong."""
     if (exact := variables.exact_state(variable, text)) is not None:
         return exact
+    if number_in(text.replace(",", ".")) in placeholders_of(variables, variable):
+        return UNOBSERVED
     label = next(filter(variables.matcher(variable).matches, (text, text.removeprefix("'"))), None)
     folded = text.strip().casefold()
     if label is None and (folded in GAPS or folded in stray_texts(variables.notes_of(variable))):
@@ -84,6 +93,8 @@ class CellReader:
             return self._read_spellings(variable, cells, states, gap)
         numbers = numbers_of(cells)
         states[:] = self._sheet.variables.matcher(variable).find_numbers(numbers)
+        for placeholder in placeholders_of(self._sheet.variables, variable):
+            states[numbers == placeholder] = _INVALID
         rows = np.flatnonzero((states < 0) | np.isnan(numbers))
         rest = states[rows]
         wrong = self._read_spellings(variable, cells[rows], rest, gap)

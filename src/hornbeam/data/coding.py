@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
-from hornbeam.data.cells import read_cell
+from hornbeam.data.cells import placeholders_of, read_cell
 from hornbeam.data.columns import GAP, Codes, Column
 from hornbeam.data.spelling import numbers_in
 from hornbeam.model.labels import listed
@@ -32,7 +32,7 @@ class Coded(NamedTuple):
     steps: tuple[int, ...] = ()  # the states after which the classes change sharply
     pooled: tuple[str, ...] = ()  # the labels that the last state stands for
     unit: str = ""  # that the numbers were written with
-    strays: tuple[str, ...] = ()  # the commonest texts among the numbers, in lower case
+    strays: tuple[str, ...] = ()  # placeholders, and the commonest texts among the numbers, in lower case
 
 
 @dataclass
@@ -108,7 +108,7 @@ class Coder:
             f"the column {column.name!r} is read as {read}" + f", with gaps for {shown}" * bool(len(strays))
         )
         commonest = strays[np.argsort(-counts[strays], kind="stable")[: self.settings.most_labels]].tolist()
-        return found._replace(unit=unit, strays=tuple(labels[stray].casefold() for stray in commonest))
+        return found._replace(unit=unit, strays=(*found.strays, *(labels[stray].casefold() for stray in commonest)))
 
     def _is_measured(self, numbers: Floats) -> bool:
         """Rather than the numbers of classes."""
@@ -150,7 +150,14 @@ class Coder:
         if repeated or (whole and len(values) <= min(bins, self.bins or settings.few_points)):
             codes = np.where(np.isfinite(numbers), values.searchsorted(numbers), GAP).astype(np.int16)
             return Coded([repr(value + 0.0).removesuffix(".0") for value in values.tolist()], codes, ordered=True)
-        for placeholder in spread.placeholders():
+        placeholders = spread.placeholders()
+        if sure := tuple(filter(placeholders.get, placeholders)):
+            self.remarks.append(
+                f"in the column {name!r}, what lies far from the rest is read as a gap: {', '.join(sure)}"
+            )
+            found = self._of_numbers(name, np.where(np.isin(numbers, list(map(float, sure))), np.nan, numbers))
+            return found if isinstance(found, str) else found._replace(strays=sure + found.strays)
+        for placeholder in placeholders:
             self.remarks.append(
                 f"in the column {name!r}, {placeholder} is read as a number; if it stands for a gap, empty those cells"
             )
@@ -199,6 +206,10 @@ def states_in(column: Column, variables: Variables, variable: int, *, nearest: b
 
     With `nearest`, a number that is none of a variable's few numbers takes the closest.
     """
+    if column.kind == "numbers" and (placeholders := placeholders_of(variables, variable)):
+        column = Column(
+            column.name, "numbers", np.where(np.isin(column.floats(), placeholders), np.nan, column.floats())
+        )
     if nearest and column.kind == "numbers":
         points = numbers_in(list(variables.states(variable)))
         if (np.diff(points) > 0).all() and len(points) > 1 and not pooled_labels(variables.notes_of(variable)):
