@@ -78,6 +78,13 @@ def test_the_command_prints_plain_probabilities_and_percentiles(write, run):
     assert content["nodes"]["x"]["percentiles"]["50"] == pytest.approx(10.5, abs=0.01)
 
 
+def test_the_table_gives_errors_that_cover_what_it_prints():
+    result = hb.propagate(FunctionNetwork([Input("x", stats.uniform(5, 4))]))
+    _, _, _, std, error, interval, _ = list(result.rows())[1]
+    assert 0 < abs(float(std) - 4 / 12**0.5) < 2 * float(error) < 1e-4
+    assert re.fullmatch(r"\[5(\.\d\d?)?, [89](\.\d\d?)?\]", interval)
+
+
 def test_uncertain_probabilities_leave_the_percentiles_near_a_step_uncertain():
     domain = np.array([10.0, 0.0])
     errors = with_error(of_states(domain, np.array([0.49, 0.51]), 0.95), domain, 0.01).percentile_errors

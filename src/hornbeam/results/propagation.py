@@ -105,8 +105,21 @@ def _number(value: float, std: float) -> str:
     return f"{value:z.{digits}g}"
 
 
+def _interval(low: float, high: float, *, sampled: bool, std: float) -> str:
+    """Where the shortest of sampled intervals lies is known to about a hundredth of its width."""
+    if sampled and 0 < high - low < math.inf:
+        digits = 2 - math.floor(math.log10(high - low))
+        low, high = round(low, digits), round(high, digits)
+    return f"[{_number(low, std)}, {_number(high, std)}]"
+
+
 def _error(error: float | None) -> str:
     return f"{float(f'{error or 0:.1g}'):g}"
+
+
+def _with_error(text: str, value: float, error: float | None, *, sampled: bool) -> list[str]:
+    """The error is no less than what the text rounds away."""
+    return [text, _error(error and max(error, abs(float(text) - value)))] if sampled else [text]
 
 
 def _exponential(log: float, error: float) -> str:
@@ -186,19 +199,36 @@ class PropagateResult(Tabular):
 
     def rows(self) -> Iterator[Sequence[str]]:
         sampled = bool(self.samples) or any(found.probability_errors for found in self.nodes.values())
-        yield "node", "mean", *["error"] * sampled, "std", f"shortest {100 * self.coverage:g}%", "mostly from"
+        yield (
+            "node",
+            "mean",
+            *["error"] * sampled,
+            "std",
+            *["error"] * sampled,
+            f"shortest {100 * self.coverage:g}%",
+            "mostly from",
+        )
         for name, found in self.nodes.items():
             if found.mean is None or found.std is None or found.interval is None:
                 error = max((found.probability_errors or {}).values(), default=0)
-                yield name, "", *[_error(error)] * sampled, "", _likeliest(found.probabilities or {}), ""
+                yield (
+                    name,
+                    "",
+                    *[_error(error)] * sampled,
+                    "",
+                    *[""] * sampled,
+                    _likeliest(found.probabilities or {}),
+                    "",
+                )
                 continue
             shares = list(self.contributions.get(name, {}).items())[:_MOST_SHOWN]
-            interval = f"[{_number(found.interval[0], found.std)}, {_number(found.interval[1], found.std)}]"
+            interval = _interval(
+                *found.interval, sampled=bool(found.mean_error) and not found.probabilities, std=found.std
+            )
             yield (
                 name,
-                _number(found.mean, found.std),
-                *[_error(found.mean_error)] * sampled,
-                f"{found.std:.6g}",
+                *_with_error(_number(found.mean, found.std), found.mean, found.mean_error, sampled=sampled),
+                *_with_error(f"{found.std:.6g}", found.std, found.std_error, sampled=sampled),
                 _likeliest(found.probabilities) if found.probabilities and len(found.probabilities) == 2 else interval,
                 ", ".join(f"{source} {share:.0%}" for source, share in shares if share >= 0.005),
             )
@@ -225,8 +255,8 @@ class Percentiles(Tabular):
         for name, found in self.result.nodes.items():
             errors = found.percentile_errors or {}
             for place, (percent, value) in enumerate((found.percentiles or {}).items()):
-                error = [_error(errors.get(percent))] * sampled
-                yield "" if place else name, f"{percent:g}%", _number(value, found.std or 0), *error
+                cells = _with_error(_number(value, found.std or 0), value, errors.get(percent), sampled=sampled)
+                yield "" if place else name, f"{percent:g}%", *cells
 
 
 @dataclass(frozen=True, repr=False)
