@@ -111,6 +111,8 @@ def test_results_are_indexed_by_variable_and_become_frames():
         ("beliefs greenhouse --of Pump Vent", "before each value"),
         ("sample greenhouse -o beds.csv", "here it is --out"),
         ("fit greenhouse beds.csv --out fitted.bif", "last argument"),
+        ("evaluate greenhouse --cases beds.csv", "the sheet is an argument"),
+        ("suggest greenhouse --target Pump --costs Soil=5", "--costs takes a file"),
         ("mpe greenhouse", "Did you mean 'explain'"),
     ],
 )

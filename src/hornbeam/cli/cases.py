@@ -12,6 +12,7 @@ from hornbeam.cli.options import Command
 from hornbeam.cli.terminal import BAD_INPUT, NO_ANSWER, WANTS_JSON, note
 from hornbeam.errors import InputError
 from hornbeam.model.network import Network
+from hornbeam.results.tabular import counted
 from hornbeam.runtime.machine import available_cores
 from hornbeam.runtime.progress import progress_bar
 
@@ -63,7 +64,7 @@ def answer_sheet(
         note(message)
     if out is not None or set(result.counts) - {"optimal", "exact"}:
         counts = "".join(f", {count:,} {status}" for status, count in result.counts.items())
-        note(f"{sum(result.counts.values()):,} cases{counts}")
+        note(f"{counted(sum(result.counts.values()), 'case')}{counts}")
     from hornbeam.results.cases import INVALID
     from hornbeam.results.cases import NO_ANSWER as UNANSWERED
 

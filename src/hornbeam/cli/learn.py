@@ -12,6 +12,7 @@ from hornbeam.cli.terminal import BAD_INPUT, note, show
 from hornbeam.formats import check_model_name, save
 from hornbeam.results.cases import MOST_FAULTS
 from hornbeam.results.learn import LearnProgress, LearnResult
+from hornbeam.results.tabular import counted
 from hornbeam.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def show_with_faults(result: "LearnResult | Evaluation", more_remarks: Sequence[
         note(message)
     show(replace(result, remarks=()))
     if faults:
-        note(f"{len(faults):,} broken rows were left out")
+        note(f"left out: {counted(len(faults), 'broken row')}")
         click.get_current_context().exit(BAD_INPUT)
 
 

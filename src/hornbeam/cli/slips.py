@@ -29,6 +29,8 @@ def advice_on(error: click.UsageError) -> str | None:
     if isinstance(error, click.NoSuchOption):
         if error.option_name in _OUTPUT and "out" in flags:
             return "the file to write is the last argument, with no option before it"
+        if error.option_name == "--cases" and flags & {"source", "steps"}:
+            return "the sheet is an argument, with no option before it"
         for group in (*_SAME_PURPOSE, _OUTPUT):
             if error.option_name in group and (own := flags.intersection(group)):
                 return f"here it is {min(own)}"

@@ -23,6 +23,8 @@ def _read_costs(path: str) -> dict[str, Any]:
                 raise InputError(f"{path}: the cost of {name!r} is given twice")
         return dict(pairs)
 
+    if "=" in path and not Path(path).exists():
+        raise InputError('--costs takes a file, with a JSON object such as {"Biopsy": 40}')
     costs = Source.read(Path(path)).with_plain_spaces().json(object_pairs_hook=each_once, parse_int=float)
     if not isinstance(costs, dict):
         raise InputError(f'{path}: the costs are a JSON object of name to number, such as {{"Biopsy": 40}}')

@@ -53,7 +53,7 @@ def save(network: Network, path: str | PathLike[str]) -> list[str]:
     path = Path(path)
     suffix = check_model_name(path)
     if isinstance(network, DynamicNetwork) and suffix != ".xdsl":
-        raise InputError(f"{path}: only XDSL holds a dynamic network; for this format, unroll it (--steps N)")
+        raise InputError(f"{path}: only XDSL holds a dynamic network; for this format, unroll it (convert --steps N)")
     if (network.decisions or network.utilities) and suffix in (".bif", ".uai", ".lg"):
         raise InputError(f"{path}: this format has no decisions or utilities; XDSL, NET, DNE and XMLBIF do")
     if suffix in (".uai", ".lg"):

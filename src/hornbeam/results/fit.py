@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hornbeam.model.network import Network
-from hornbeam.results.tabular import Tabular
+from hornbeam.results.tabular import Tabular, counted
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class FitResult(Tabular):
         return {name: getattr(self, name) for name in names}
 
     def headline(self) -> str:
-        how = "counting" if self.method == "counts" else f"{self.iterations:,} rounds of EM"
+        how = "counting" if self.method == "counts" else f"{counted(self.iterations, 'round')} of EM"
         return f"ln L = {self.log_likelihood:z.6f}\n{self.status}: by {how} in {self.seconds:.3f} s"
 
     def rows(self) -> Iterator[Sequence[str]]:

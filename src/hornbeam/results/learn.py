@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from hornbeam.model.network import Network
-from hornbeam.results.tabular import Tabular
+from hornbeam.results.tabular import Tabular, counted
 
 Arc = tuple[str, str]  # parent and child
 
@@ -63,7 +63,7 @@ class LearnResult(Tabular):
         return content
 
     def headline(self) -> str:
-        size = f"{len(self.network):,} variables, {len(self.arcs):,} arcs, {self.used:,} rows"
+        size = ", ".join(map(counted, (len(self.network), len(self.arcs), self.used), ("variable", "arc", "row")))
         how = {
             "optimal": "no graph scores higher; proved",
             "best-found": f"stopped by {self.stopped_by}" if self.stopped_by else "the search settled",
