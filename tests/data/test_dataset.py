@@ -145,3 +145,15 @@ def test_the_error_of_a_formula_is_a_gap_and_no_state():
     network = hb.learn(rows).network
     assert (network.states("Rain"), network.states("Size")) == (("no", "yes"), ("1.5", "2"))
     assert hb.beliefs_cases(network, rows).frame["observed"].to_list()[:3] == ["Rain;Size", "Rain", "Size"]
+
+
+@pytest.mark.parametrize(("count", "rows"), [(10, 100), (70, 1400)])
+def test_postcodes_are_labels_and_no_measurements(count, rows):
+    codes = [f"{1300 * (row % count) + 501:05}" for row in range(rows)]
+    assert hb.learn({"Zip": [*codes, "NA"]}).network.states("Zip")[:2] == ("00501", "01801")
+    assert Dataset.read({"Hour": [f"{hour:02}" for hour in range(24)]}).columns[0].kind == "numbers"
+
+
+def test_na_among_initials_is_named():
+    assert "'Region', 'NA' is read as a gap" in Dataset.read({"Region": ["EU", "NA", "APAC"]}).remarks[0]
+    assert not Dataset.read({"Crop": ["kale", "NA", "leek"], "Wet": ["TRUE", "NA", "FALSE"]}).remarks

@@ -12,7 +12,7 @@ from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
 from hornbeam.data.cells import placeholders_of, read_cell
 from hornbeam.data.columns import GAP, Codes, Column
-from hornbeam.data.spelling import numbers_in
+from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.model.labels import listed
 from hornbeam.model.learnt import pooled_labels
 from hornbeam.model.quantities import quantity_in
@@ -88,6 +88,8 @@ class Coder:
     def _mostly_numbers(
         self, column: Column, labels: list[str], counts: Ints, *, as_target: bool = False
     ) -> Coded | str | None:
+        if are_codes(labels):
+            return None
         numbers, unit = _quantities(labels, counts) or (numbers_in(labels), "")
         if as_target and not self._is_measured(numbers[counts > 0]):
             return None

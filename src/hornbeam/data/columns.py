@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._kernels.arrays import Flags, Floats
-from hornbeam.data.spelling import EITHER_COMMA, are_gaps, numbers_in
+from hornbeam.data.spelling import EITHER_COMMA, are_codes, are_gaps, numbers_in
 from hornbeam.data.texts import OwnCells, Texts
 from hornbeam.model.matching import as_yes_or_no
 from hornbeam.model.variables import listed
@@ -21,6 +21,7 @@ Codes = NDArray[np.signedinteger[Any]]
 GAP = -1
 _SAMPLED_CELLS = 256  # which show whether a column's cells repeat
 _MOST_FOLDED = 10_000  # labels. More are identifiers, in which case may matter
+_INITIALS = re.compile(r"(?!TRUE|FALSE|YES)[A-Z]{2,5}")  # among which NA may be North America, or Namibia
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+")
 
 
@@ -116,7 +117,7 @@ class ColumnBuilder:
             texts = [unicodedata.normalize("NFC", text) for text in texts]
         gaps = are_gaps(texts)
         numbers = numbers_in(texts)
-        are_strays = ~gaps & np.isnan(numbers)
+        are_strays = ~gaps & (np.isnan(numbers) | (len(coded) == len(pieces) and are_codes(texts)))
         if not are_strays.any():
             if len(coded) < len(pieces):
                 return Column(self._name, "numbers", _joined(pieces, numbers))
@@ -130,6 +131,8 @@ class ColumnBuilder:
             self._remarks.append(
                 f"the column {self._name!r} is read as text: the comma in {unclear!r} may mark decimals or thousands"
             )
+        if "NA" in texts and all(map(_INITIALS.fullmatch, compress(texts, ~gaps))):
+            self._remarks.append(f"in the column {self._name!r}, 'NA' is read as a gap; if it is a label, spell it out")
         for place in np.flatnonzero(gaps).tolist():
             texts[place] = ""
         return self._of_text(pieces, texts)
@@ -187,7 +190,9 @@ def _varied_numbers(cells: Texts) -> Floats | None:
     """If the cells are numbers and gaps that seldom repeat, for which codes would be slow and large."""
     if len(cells) < _SAMPLED_CELLS or 4 * cells.count <= _SAMPLED_CELLS:
         return None
-    if np.isnan(numbers_in(cells.first_texts(_SAMPLED_CELLS // 16))).all():
+    if np.isnan(numbers_in(cells.first_texts(_SAMPLED_CELLS // 16))).all() or are_codes(
+        cells.first_texts(_SAMPLED_CELLS)
+    ):
         return None
     numbers = numbers_in(cells)
     others = np.flatnonzero(np.isnan(numbers))

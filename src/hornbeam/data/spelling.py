@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 import unicodedata
+from itertools import compress
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _FAILED_FORMULAS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", 
 GAPS = frozenset([*_USUAL_GAPS, *_FAILED_FORMULAS])
 EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # a decimal mark, or one that groups thousands
 LIKE_A_NUMBER = re.compile(r"\s*+[-+\u2212]?[\d.,\s]*\d([eE][-+]?\d+)?\s*")  # with any marks between its digits
+_CODE = re.compile(r"0\d{3,}")
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(rb"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+),\d+([eE][-+]?\d+)?")
 _GROUPING_COMMA = re.compile(rb"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -37,6 +39,14 @@ def cell_text(value: object) -> str:
 
 def are_gaps(texts: list[str]) -> Flags:
     return np.fromiter(map(GAPS.__contains__, map(str.lower, map(str.strip, texts))), np.bool_, len(texts))
+
+
+def are_codes(texts: list[str]) -> bool:
+    """Such as postcodes: digits of one length, four or more, where a first 0 shows that they measure nothing."""
+    if not any(map(_CODE.fullmatch, texts)):
+        return False
+    codes = list(compress(texts, ~are_gaps(texts)))
+    return len(set(map(len, codes))) == 1 and all(map(str.isdigit, codes))
 
 
 def numbers_of(cells: OwnCells) -> Floats:
