@@ -154,6 +154,10 @@ def test_postcodes_are_labels_and_no_measurements(count, rows):
     assert Dataset.read({"Hour": [f"{hour:02}" for hour in range(24)]}).columns[0].kind == "numbers"
 
 
+def test_padding_with_nul_makes_no_new_label(write):
+    assert contents(write("a.csv", "crop\nkale\0\0\nkale\nleek\n"))["crop"][1] == ["kale", "kale", "leek"]
+
+
 def test_na_among_initials_is_named():
     assert "'Region', 'NA' is read as a gap" in Dataset.read({"Region": ["EU", "NA", "APAC"]}).remarks[0]
     assert not Dataset.read({"Crop": ["kale", "NA", "leek"], "Wet": ["TRUE", "NA", "FALSE"]}).remarks

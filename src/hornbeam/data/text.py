@@ -28,7 +28,8 @@ def blocks_of(path: Path, file: io.BufferedReader) -> Iterator[str]:
     elif b"\0" in file.peek().partition(b"\n")[0]:
         raise InputError(f"{path}: this is not text; a workbook's name ends in .xlsx, and Parquet's in .parquet")
     else:
-        yield from map(decoded, _cut(path, file))
+        blocks = (block.replace("\0", "") for block in map(decoded, _cut(path, file)))  # some exports pad cells with it
+        yield from filter(None, blocks)
 
 
 def _cut(path: Path, file: IO[AnyStr]) -> Iterator[AnyStr]:
