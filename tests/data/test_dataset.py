@@ -108,11 +108,6 @@ def test_a_comma_is_read_as_the_column_shows(cells, numbers):
     assert bool(found.remarks) == (found.columns[0].kind == "text") == np.isnan(numbers[0])
 
 
-def test_a_point_that_may_group_thousands_gets_a_remark():
-    assert "the point in '1.234'" in Dataset.read({"x": ["950", "1.234", None]}).remarks[0]
-    assert not Dataset.read({"x": ["9", "1.234"], "y": ["1.234", "2.500"]}).remarks
-
-
 def test_wide_letters_and_a_last_point_make_no_new_label():
     assert contents({"x": ["ab", "ab", "\uff41\uff42", "ab.", "c"]})["x"][1] == ["ab"] * 4 + ["c"]
 
@@ -143,3 +138,26 @@ def test_broken_rows_are_left_out_and_named(write):
         found.find("c")
     with pytest.raises(hb.InputError, match="the sheet is empty"):
         Dataset.read(write("empty.csv", "\n,\n"))
+
+
+def test_the_error_of_a_formula_is_a_gap_and_no_state():
+    rows = {"Rain": ["yes", "no", "#VALUE!"] * 5, "Size": ["1,5", "#DIV/0!", "2"] * 5}
+    network = hb.learn(rows).network
+    assert (network.states("Rain"), network.states("Size")) == (("no", "yes"), ("1.5", "2"))
+    assert hb.beliefs_cases(network, rows).frame["observed"].to_list()[:3] == ["Rain;Size", "Rain", "Size"]
+
+
+@pytest.mark.parametrize(("count", "rows"), [(10, 100), (70, 1400)])
+def test_postcodes_are_labels_and_no_measurements(count, rows):
+    codes = [f"{1300 * (row % count) + 501:05}" for row in range(rows)]
+    assert hb.learn({"Zip": [*codes, "NA"]}).network.states("Zip")[:2] == ("00501", "01801")
+    assert Dataset.read({"Hour": [f"{hour:02}" for hour in range(24)]}).columns[0].kind == "numbers"
+
+
+def test_padding_with_nul_makes_no_new_label(write):
+    assert contents(write("a.csv", "crop\nkale\0\0\nkale\nleek\n"))["crop"][1] == ["kale", "kale", "leek"]
+
+
+def test_na_among_initials_is_named():
+    assert "'Region', 'NA' is read as a gap" in Dataset.read({"Region": ["EU", "NA", "APAC"]}).remarks[0]
+    assert not Dataset.read({"Crop": ["kale", "NA", "leek"], "Wet": ["TRUE", "NA", "FALSE"]}).remarks

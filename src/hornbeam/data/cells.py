@@ -1,5 +1,7 @@
 """Turns the cells of a sheet into states."""
 
+import math
+import re
 from collections.abc import Container, Sequence
 from functools import lru_cache, partial
 
@@ -13,18 +15,27 @@ from hornbeam.data.spelling import GAPS, numbers_of
 from hornbeam.data.texts import OwnCells, Texts
 from hornbeam.errors import InputError
 from hornbeam.model.learnt import stray_texts
+from hornbeam.model.matching import number_in
 from hornbeam.model.variables import Variables
 
 _UNSAVED = " (a formula has no value until a spreadsheet program saves it)"
+_MARKED = re.compile(r"[-+]?\d{1,3}[.,]\d{3}")
 _INVALID = -9
 _SAMPLED_CELLS = 8  # which show whether a column holds labels or measurements
 MAX_WEIGHT = 1e15
+
+
+def placeholders_of(variables: Variables, variable: int) -> list[float]:
+    """The numbers, such as -999, that stood for gaps where the variable was learnt."""
+    return list(filter(math.isfinite, map(number_in, stray_texts(variables.notes_of(variable)))))
 
 
 def read_cell(variables: Variables, variable: int, text: str) -> int | str:
     """A state, UNOBSERVED, or what is wrong."""
     if (exact := variables.exact_state(variable, text)) is not None:
         return exact
+    if number_in(text.replace(",", ".")) in placeholders_of(variables, variable):
+        return UNOBSERVED
     label = next(filter(variables.matcher(variable).matches, (text, text.removeprefix("'"))), None)
     folded = text.strip().casefold()
     if label is None and (folded in GAPS or folded in stray_texts(variables.notes_of(variable))):
@@ -63,12 +74,18 @@ class CellReader:
             if variable in self._unread:
                 states[place] = gap
                 continue
-            for row, fault in self._read_column(variable, page.columns[heading], states[place], gap).items():
+            cells = self._cells(page, variable, heading)
+            for row, fault in self._read_column(variable, cells, states[place], gap).items():
                 if row not in page.faults:
                     faults[row] = f"{faults[row]}; {fault}" if row in faults else fault
         if faults:
             states[:, list(faults)] = gap
         return states.T, self._placed(page, faults)
+
+    def _cells(self, page: Page, variable: int, heading: str) -> OwnCells:
+        """A label such as `1.100` is no number to be spelt again."""
+        has_marks = any(map(_MARKED.match, self._sheet.variables.states(variable)))
+        return page.columns[heading] if has_marks else page.to_read(heading)
 
     def _read_column(self, variable: int, cells: OwnCells, states: NDArray[np.int32], gap: int) -> dict[int, str]:
         """Fills in the states, and gives what is wrong by row. Measured numbers seldom repeat, so they go in bulk."""
@@ -76,6 +93,8 @@ class CellReader:
             return self._read_spellings(variable, cells, states, gap)
         numbers = numbers_of(cells)
         states[:] = self._sheet.variables.matcher(variable).find_numbers(numbers)
+        for placeholder in placeholders_of(self._sheet.variables, variable):
+            states[numbers == placeholder] = _INVALID
         rows = np.flatnonzero((states < 0) | np.isnan(numbers))
         rest = states[rows]
         wrong = self._read_spellings(variable, cells[rows], rest, gap)
@@ -100,7 +119,7 @@ class CellReader:
         """How many cases each row stands for, and what is wrong by row."""
         if self.weight_column is None:
             return np.ones(len(page)), {}
-        cells = page.columns[self.weight_column]
+        cells = page.to_read(self.weight_column)
         weights = numbers_of(cells if cells.kind == "numbers" else as_text(self._sheet, cells))
         wrong = np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))
         rule = f"a weight is a number from 0 to {MAX_WEIGHT:g}"
