@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 import hornbeam as hb
-from hornbeam.functions import Choice, FunctionNetwork, Input
+from hornbeam.functions import Choice, Function, FunctionNetwork, Input, Reading
+from hornbeam.functions.joints import joint_of_cases
 from hornbeam.functions.summaries import of_states, with_error
 
 
@@ -80,9 +81,34 @@ def test_the_command_prints_plain_probabilities_and_percentiles(write, run):
 
 def test_the_table_gives_errors_that_cover_what_it_prints():
     result = hb.propagate(FunctionNetwork([Input("x", stats.uniform(5, 4))]))
-    _, _, _, std, error, interval, _ = list(result.rows())[1]
+    _, _, _, std, error, _, ends_error, _ = list(result.rows())[1]
     assert 0 < abs(float(std) - 4 / 12**0.5) < 2 * float(error) < 1e-4
-    assert re.fullmatch(r"\[5(\.\d\d?)?, [89](\.\d\d?)?\]", interval)
+    assert 0.05 <= float(ends_error) <= 0.2  # every interval from [5, 8.8] to [5.2, 9] is shortest
+
+
+@pytest.mark.parametrize(("findings", "mean", "variance"), [(None, 0, 5), ({"x0": Reading(1, 0.5)}, 0.8, 4.2)])
+def test_sampled_intervals_and_covariances_are_within_their_errors(findings, mean, variance):
+    names = [f"x{place}" for place in range(5)]
+    network = FunctionNetwork([*(Input(name, stats.norm()) for name in names), Function("y", lambda *x: sum(x), names)])
+    ends, covariance = stats.norm(mean, variance**0.5).interval(0.95), [[variance, variance - 4], [variance - 4] * 2]
+    for seed in range(3):
+        result = hb.propagate(network, findings, joint=["y", "x0"], method="sampling", seed=seed)
+        assert (np.abs(np.subtract(result["y"].interval, ends)) < 2 * np.array(result["y"].interval_errors)).all()
+        assert max(result["y"].interval_errors) < 0.1 * variance**0.5
+        assert (np.abs(result.joint.covariance - covariance) < 4 * result.joint.covariance_errors).all()
+        assert result.joint.covariance_errors.max() < 0.01 * variance
+    assert "its errors:" in str(result)
+
+
+def test_joint_probabilities_have_errors_unless_they_are_exact():
+    signs = [Function("a", lambda x: x > 0, ["x"]), Function("b", lambda x: x > 1, ["x"])]
+    joint = hb.propagate(FunctionNetwork([Input("x", stats.norm()), *signs]), joint=["a", "b"]).joint
+    truths = 0.5, stats.norm.cdf(1) - 0.5, stats.norm.sf(1)
+    for listed, truth in zip(joint.to_dict()["probabilities"], truths, strict=True):
+        assert abs(listed["probability"] - truth) < 3 * listed["error"] < 1e-3
+    columns = {"x": np.array([0.0, 1.0])}
+    assert joint_of_cases(columns, np.array([0.5, 0.5])).probability_errors is None
+    assert joint_of_cases(columns, np.array([1.0, 0.0]), 0.01).covariance_errors.item() >= 0.01 * 0.99
 
 
 def test_uncertain_probabilities_leave_the_percentiles_near_a_step_uncertain():

@@ -12,12 +12,12 @@ import numpy as np
 from hornbeam.errors import NoAnswerError
 from hornbeam.functions.evaluation import Undefined
 from hornbeam.functions.findings import Situation, impossible
+from hornbeam.functions.joints import joint_of_cases
 from hornbeam.functions.network import FunctionNetwork
 from hornbeam.functions.nodes import Function
 from hornbeam.functions.summaries import (
     Answer,
     Request,
-    joint_of_cases,
     log_total,
     normalised,
     of_cases,
@@ -110,7 +110,7 @@ def by_conditioning(situation: Situation, request: Request) -> Answer:
             cluster[node.name] = parts
     if request.joint:
         columns = {name: part for node in request.joint for name, part in cluster[node].items()}
-        answer.joint = joint_of_cases(columns, settings.weights, sampled=False)
+        answer.joint = joint_of_cases(columns, settings.weights)
     return answer
 
 
@@ -152,5 +152,6 @@ def by_tables(situation: Situation, request: Request, method: str, limits: dict[
     if found.joint is not None:
         labelled = zip(request.joint, np.array(list(found.joint)).T, strict=True)
         columns = {name: domains[name][positions_in(domains[name], labels)] for name, labels in labelled}
-        answer.joint = joint_of_cases(columns, np.array(list(found.joint.values())), sampled=False)
+        chances = np.array(list(found.joint.values()))
+        answer.joint = joint_of_cases(columns, chances, found.joint_error / _ERRORS_IN_A_BOUND)
     return answer

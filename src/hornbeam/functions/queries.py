@@ -171,7 +171,8 @@ def explain(
         from hornbeam.queries import explain as ordinary
 
         given, _ = discrete.ordinary_findings(situation)
-        best = ordinary.explain(network, given, **run.options.keywords() | {"threads": None})
+        limits: dict[str, Any] = run.options.keywords() | {"threads": None}
+        best = ordinary.explain(network, given, **limits)
         method = best.method
         proved = best.status == "optimal"
         for name, state in best.assignment.items():

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hornbeam.functions.joints import joint_of_samples
 from hornbeam.functions.nodes import Function
 from hornbeam.functions.simulation import Pinned, Scores, Simulation
 from hornbeam.functions.sobol import REPLICATES
-from hornbeam.functions.summaries import Answer, Request, effective_count, joint_of_cases, normalised, of_samples
+from hornbeam.functions.summaries import Answer, Request, effective_count, normalised, of_samples
 from hornbeam.functions.tails.reaches import Reach
 from hornbeam.functions.values import Array, has_labels, parts_of
 from hornbeam.results.propagation import Marginal
@@ -122,7 +123,8 @@ class Rounds:
                 reaches += [Reach.of(node.name, name, part, weights) for name, part in parts.items()]
         if request.joint:
             columns = {name: part for node in request.joint for name, part in cluster[node].items()}
-            answer.joint = joint_of_cases(columns, sample.shares if weights is None else weights, sampled=True)
+            shares = sample.shares if weights is None else weights
+            answer.joint = joint_of_samples(columns, shares, REPLICATES, sample.groups)
         return Round(answer, sample, reaches)
 
 

@@ -1,4 +1,4 @@
-"""Means, standard deviations, shortest coverage intervals and joint distributions, from values with weights."""
+"""Means, standard deviations and shortest coverage intervals, from values with weights."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from hornbeam.functions.simulation import Cases
 from hornbeam.functions.values import Array, has_labels, label_of, states_among
 from hornbeam.results.propagation import PERCENTS, Cuts, Histogram, Joint, Marginal, Shares
 
-_FEW_VALUES = 64
+FEW_VALUES = 64
 _MOST_LISTED = 4096
 _BINS = 60
 _LEAST_TO_SMOOTH = 20
@@ -18,6 +18,7 @@ _TAIL_TERMS = 64
 _HEAVIEST_SHAPE = 0.75
 _SHARES = np.array(PERCENTS) / 100
 _LOG_ODDS = np.linspace(-2.25, 2.25, 1001)
+_SHIFTS = np.outer([-1, 1], np.geomspace(1e-3, 1, 40)).ravel()  # of an interval, as shares of the samples outside it
 _POWERS = np.vander(_LOG_ODDS, 4)
 _FIT = np.linalg.pinv(_POWERS)
 
@@ -140,23 +141,25 @@ def of_samples(
     if weights is not None and groups > 1:
         mean_error = math.hypot(mean_error, unit * tail_allowance(np.abs(weighted).ravel()))
         std_error = math.hypot(std_error, unit * tail_allowance((weighted * offsets).ravel()) / (2 * std or 1))
-    looks_finite = np.count_nonzero(ordered[1:] != ordered[:-1]) < min(_FEW_VALUES, count // 16)
+    looks_finite = np.count_nonzero(ordered[1:] != ordered[:-1]) < min(FEW_VALUES, count // 16)
     if jumps or looks_finite:
         mean_error = math.hypot(mean_error, unit * np.abs(weighted).max())
         std_error = math.hypot(std_error, unit * (weighted * offsets).max() / (2 * std or 1))
     effective = count if weights is None else effective_count(weights)
-    cuts = _cuts(ordered, min(effective, (unit * std / mean_error) ** 2) if mean_error else effective)
-    if looks_finite and (weights is None or not (values % 1).any() or len(np.unique(values)) <= _FEW_VALUES):
+    effective = max(min(effective, (unit * std / mean_error) ** 2) if mean_error else effective, 1)
+    if looks_finite and (weights is None or not (values % 1).any() or len(np.unique(values)) <= FEW_VALUES):
         found = _of_few_values(values, weights, replicates, coverage, groups)
-        return replace(found, mean_error=mean_error, std_error=std_error, cuts=cuts)
-    interval = _shortest_interval(ordered, coverage)
-    histogram = _histogram(ordered)
-    return Marginal(middle + unit * shift, unit * std, interval, None, mean_error, std_error, histogram, cuts=cuts)
+    else:
+        interval = _shortest_interval(ordered, coverage)
+        found = Marginal(middle + unit * shift, unit * std, interval, histogram=_histogram(ordered))
+    ends_errors = found.interval and _interval_errors(ordered, found.interval, coverage, effective)
+    cuts = _cuts(ordered, effective)
+    return replace(found, mean_error=mean_error, std_error=std_error, interval_errors=ends_errors, cuts=cuts)
 
 
 def _cuts(ordered: Array, effective: float) -> Cuts:
     """Their errors are those of so many independent samples, which evenly spread ones beat."""
-    shares = _SHARES + np.outer([-2, 0, 2], np.sqrt(_SHARES * (1 - _SHARES) / max(effective, 1)))
+    shares = _SHARES + np.outer([-2, 0, 2], np.sqrt(_SHARES * (1 - _SHARES) / effective))
     low, values, high = ordered[(shares * len(ordered)).astype(np.int64).clip(0, len(ordered) - 1)]
     return Cuts(values, np.maximum(values - low, high - values) / 2)
 
@@ -193,7 +196,8 @@ def with_error(found: Marginal, domain: Array, error: float) -> Marginal:
         ends = domain[order][np.searchsorted(below, [_SHARES - reach, _SHARES + reach]).clip(max=len(domain) - 1)]
         cuts = cuts._replace(errors=np.abs(ends - cuts.values).max(axis=0) / 2)
     mean_error = error * float(np.abs(domain - np.median(domain)).sum())
-    return replace(found, mean_error=mean_error, std_error=std_error, cuts=cuts)
+    ends_errors = (float(np.ptp(domain)) / 2,) * 2  # a slight change can move the shortest interval anywhere
+    return replace(found, mean_error=mean_error, std_error=std_error, interval_errors=ends_errors, cuts=cuts)
 
 
 def _shortest_interval(ordered: Array, coverage: float) -> tuple[float, float]:
@@ -211,24 +215,32 @@ def _shortest_interval(ordered: Array, coverage: float) -> tuple[float, float]:
     return ordered.item(best), ordered.item(best + span)
 
 
+def _interval_errors(
+    ordered: Array, interval: tuple[float, float], coverage: float, effective: float
+) -> tuple[float, float]:
+    """Half of how far each end is from those of any interval that so many independent samples might find as short."""
+    count = len(ordered)
+    span = min(math.ceil(coverage * count), count - 1)
+    held = int(ordered.searchsorted(interval[0]) + ordered.searchsorted(interval[1], "right")) - 1
+    best = min(max((held - span) // 2, 0), count - 1 - span)
+    firsts = (best + (_SHIFTS * (count - span)).astype(np.int64)).clip(0, count - 1 - span)
+    lows, highs = ordered[firsts] - interval[0], ordered[firsts + span] - interval[1]
+    # Each end moves by a sum of gaps between neighbours, whose relative noise falls with the root of their number.
+    noise = np.hypot(lows, highs) * np.sqrt(count / effective / np.maximum(np.abs(firsts - best), 1))
+    rivals = np.append(firsts[highs - lows <= noise], best)
+    slack = math.ceil(2 * count * math.sqrt(coverage * (1 - coverage) / effective))
+    extremes = np.array([rivals.min() - slack, rivals.max() + slack])
+    low, high = (
+        np.abs(ordered[(extremes + own).clip(0, count - 1)] - end).max()
+        for own, end in zip((0, span), interval, strict=True)
+    )
+    return float(low) / 2, float(high) / 2
+
+
 def _histogram(ordered: Array) -> Histogram:
     low, high = ordered.item(len(ordered) // 1000), ordered.item(-1 - len(ordered) // 1000)
     below = np.searchsorted(ordered, low + (high - low) / _BINS * np.arange(_BINS + 1))
     return Histogram(low, high, (below[1:] - below[:-1]) / len(ordered))
-
-
-def joint_of_cases(columns: Mapping[str, Array], weights: Array, *, sampled: bool) -> Joint:
-    columns = {name: values[weights > 0] for name, values in columns.items()}
-    weights = weights[weights > 0]
-    covariance = probabilities = None
-    if not any(map(has_labels, columns.values())):
-        covariance = np.atleast_2d(np.cov(list(columns.values()), aweights=weights, ddof=0))
-    if not sampled or all(len(np.unique(values)) <= _FEW_VALUES for values in columns.values()):
-        domains, places = zip(*map(states_among, columns.values()), strict=True)
-        combinations, which = np.unique(np.transpose(places), axis=0, return_inverse=True)
-        labels = [map(label_of, domain[place].tolist()) for domain, place in zip(domains, combinations.T, strict=True)]
-        probabilities = dict(zip(zip(*labels, strict=True), np.bincount(which.ravel(), weights).tolist(), strict=True))
-    return Joint(tuple(columns), covariance, probabilities, *((columns, weights) if sampled else ()))
 
 
 def normalised(log_weights: Array) -> Array:

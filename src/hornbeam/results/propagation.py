@@ -40,6 +40,7 @@ class Marginal:
     histogram: Histogram | None = field(default=None, repr=False, compare=False)
     probability_errors: Mapping[str, float] | None = None
     cuts: Cuts | None = field(default=None, repr=False, compare=False)  # None for a normal distribution or a constant
+    interval_errors: tuple[float, float] | None = None  # of its ends
 
     @property
     def percentiles(self) -> dict[float, float] | None:
@@ -64,6 +65,7 @@ class Marginal:
         extras = {
             name: getattr(self, name) for name in ("probabilities", "probability_errors", "mean_error", "std_error")
         }
+        extras["interval_errors"] = self.interval_errors and list(self.interval_errors)
         return content | {name: value for name, value in extras.items() if value is not None}
 
 
@@ -76,13 +78,19 @@ class Joint:
     probabilities: Mapping[tuple[str, ...], float] | None = None  # of the combinations that can occur
     samples: Mapping[str, Any] | None = field(default=None, repr=False)
     weights: Floats | None = field(default=None, repr=False)  # of the samples
+    covariance_errors: Floats | None = None  # standard errors, unless exact
+    probability_errors: Mapping[tuple[str, ...], float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         covariance = None if self.covariance is None else self.covariance.tolist()
         content: dict[str, Any] = {"names": list(self.names), "covariance": covariance}
+        if self.covariance_errors is not None:
+            content["covariance_errors"] = self.covariance_errors.tolist()
         if self.probabilities is not None:
+            errors = self.probability_errors
             content["probabilities"] = [
                 {"assignment": dict(zip(self.names, states, strict=True)), "probability": value}
+                | ({"error": errors[states]} if errors else {})
                 for states, value in self.probabilities.items()
             ]
         return content
@@ -90,11 +98,14 @@ class Joint:
     def lines(self) -> Iterator[str]:
         if self.probabilities is not None:
             for states, value in self.probabilities.items():
-                yield f"P({', '.join(map('{}={}'.format, self.names, states))}) = {probability(value)}"
-        elif self.covariance is not None:
-            yield "covariance:"
-            for name, row in zip(self.names, self.covariance, strict=True):
-                yield f"  {name:{max(map(len, self.names))}}{''.join(f'{value:z14.6g}' for value in row)}"
+                error = f" +- {_error(self.probability_errors[states])}" if self.probability_errors else ""
+                yield f"P({', '.join(map('{}={}'.format, self.names, states))}) = {probability(value)}{error}"
+            return
+        for title, matrix, digits in ("covariance:", self.covariance, 6), ("its errors:", self.covariance_errors, 1):
+            if matrix is not None:
+                yield title
+                for name, row in zip(self.names, matrix, strict=True):
+                    yield f"  {name:{max(map(len, self.names))}}{''.join(f'{value:z14.{digits}g}' for value in row)}"
 
 
 def _number(value: float, std: float) -> str:
@@ -103,14 +114,6 @@ def _number(value: float, std: float) -> str:
     while digits < 15 and abs(value) > std * 10 ** (digits - 3) > 0:
         digits += 1
     return f"{value:z.{digits}g}"
-
-
-def _interval(low: float, high: float, *, sampled: bool, std: float) -> str:
-    """Where the shortest of sampled intervals lies is known to about a hundredth of its width."""
-    if sampled and 0 < high - low < math.inf:
-        digits = 2 - math.floor(math.log10(high - low))
-        low, high = round(low, digits), round(high, digits)
-    return f"[{_number(low, std)}, {_number(high, std)}]"
 
 
 def _error(error: float | None) -> str:
@@ -199,37 +202,24 @@ class PropagateResult(Tabular):
 
     def rows(self) -> Iterator[Sequence[str]]:
         sampled = bool(self.samples) or any(found.probability_errors for found in self.nodes.values())
-        yield (
-            "node",
-            "mean",
-            *["error"] * sampled,
-            "std",
-            *["error"] * sampled,
-            f"shortest {100 * self.coverage:g}%",
-            "mostly from",
-        )
+        error = ["error"] * sampled
+        yield "node", "mean", *error, "std", *error, f"shortest {100 * self.coverage:g}%", *error, "mostly from"
         for name, found in self.nodes.items():
+            chance_error = [_error(max((found.probability_errors or {}).values(), default=0))] * sampled
             if found.mean is None or found.std is None or found.interval is None:
-                error = max((found.probability_errors or {}).values(), default=0)
-                yield (
-                    name,
-                    "",
-                    *[_error(error)] * sampled,
-                    "",
-                    *[""] * sampled,
-                    _likeliest(found.probabilities or {}),
-                    "",
-                )
+                yield name, *[""] * (2 + 2 * sampled), _likeliest(found.probabilities or {}), *chance_error, ""
                 continue
+            if found.probabilities and len(found.probabilities) == 2:
+                spread = [_likeliest(found.probabilities), *chance_error]
+            else:
+                ends = ", ".join(_number(end, found.std) for end in found.interval)
+                spread = [f"[{ends}]", *[_error(max(found.interval_errors or [0]))] * sampled]
             shares = list(self.contributions.get(name, {}).items())[:_MOST_SHOWN]
-            interval = _interval(
-                *found.interval, sampled=bool(found.mean_error) and not found.probabilities, std=found.std
-            )
             yield (
                 name,
                 *_with_error(_number(found.mean, found.std), found.mean, found.mean_error, sampled=sampled),
                 *_with_error(f"{found.std:.6g}", found.std, found.std_error, sampled=sampled),
-                _likeliest(found.probabilities) if found.probabilities and len(found.probabilities) == 2 else interval,
+                *spread,
                 ", ".join(f"{source} {share:.0%}" for source, share in shares if share >= 0.005),
             )
 
