@@ -222,6 +222,8 @@ def test_a_placeholder_is_a_gap_here_and_in_later_sheets(odd):
     assert hb.evaluate(marked, rows(odd)).log_loss == pytest.approx(hb.evaluate(clean, rows(None)).log_loss)
     for ages in ([odd, 30], [f"{odd:.1f}", "30"]):
         assert [bool(seen) for seen in hb.beliefs_cases(marked, {"Age": ages}).frame["observed"]] == [False, True]
+    with pytest.raises(hb.InputError, match="stood for a gap"):
+        hb.beliefs(marked, {"Age": odd})
 
 
 @pytest.mark.parametrize(("odd", "told"), [(-1, True), (99, False), (0, False)])

@@ -1,6 +1,5 @@
 """Turns the cells of a sheet into states."""
 
-import math
 import re
 from collections.abc import Container, Sequence
 from functools import lru_cache, partial
@@ -25,16 +24,11 @@ _SAMPLED_CELLS = 8  # which show whether a column holds labels or measurements
 MAX_WEIGHT = 1e15
 
 
-def placeholders_of(variables: Variables, variable: int) -> list[float]:
-    """The numbers, such as -999, that stood for gaps where the variable was learnt."""
-    return list(filter(math.isfinite, map(number_in, stray_texts(variables.notes_of(variable)))))
-
-
 def read_cell(variables: Variables, variable: int, text: str) -> int | str:
     """A state, UNOBSERVED, or what is wrong."""
     if (exact := variables.exact_state(variable, text)) is not None:
         return exact
-    if number_in(text.replace(",", ".")) in placeholders_of(variables, variable):
+    if number_in(text.replace(",", ".")) in variables.matcher(variable).placeholders:
         return UNOBSERVED
     label = next(filter(variables.matcher(variable).matches, (text, text.removeprefix("'"))), None)
     folded = text.strip().casefold()
@@ -93,7 +87,7 @@ class CellReader:
             return self._read_spellings(variable, cells, states, gap)
         numbers = numbers_of(cells)
         states[:] = self._sheet.variables.matcher(variable).find_numbers(numbers)
-        for placeholder in placeholders_of(self._sheet.variables, variable):
+        for placeholder in self._sheet.variables.matcher(variable).placeholders:
             states[numbers == placeholder] = _INVALID
         rows = np.flatnonzero((states < 0) | np.isnan(numbers))
         rest = states[rows]

@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
-from hornbeam.data.cells import placeholders_of, read_cell
+from hornbeam.data.cells import read_cell
 from hornbeam.data.columns import GAP, Codes, Column
 from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.model.labels import listed
@@ -208,7 +208,7 @@ def states_in(column: Column, variables: Variables, variable: int, *, nearest: b
 
     With `nearest`, a number that is none of a variable's few numbers takes the closest.
     """
-    if column.kind == "numbers" and (placeholders := placeholders_of(variables, variable)):
+    if column.kind == "numbers" and (placeholders := variables.matcher(variable).placeholders):
         column = Column(
             column.name, "numbers", np.where(np.isin(column.floats(), placeholders), np.nan, column.floats())
         )

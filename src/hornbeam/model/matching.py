@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.model.intervals import NO_STATE, SEVERAL_STATES, Interval, Ruler, interval_in, intervals_of
-from hornbeam.model.learnt import pooled_labels, unit_of
+from hornbeam.model.learnt import pooled_labels, stray_texts, unit_of
 from hornbeam.model.notes import Notes
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -110,6 +110,11 @@ class StateMatcher:
         """Each state's, or None if the variable has none."""
         return intervals_of(self._labels, self._notes.edges)
 
+    @cached_property
+    def placeholders(self) -> list[float]:
+        """The numbers, such as -999, that stood for gaps where the variable was learnt. They mean no state."""
+        return list(filter(math.isfinite, map(number_in, stray_texts(self._notes))))
+
     @property
     def is_yes_or_no(self) -> bool:
         return len(self._labels) == 2 and set(map(_truth_or_initial, self._labels)) == {True, False}
@@ -126,7 +131,9 @@ class StateMatcher:
         ]
 
     def advice_on(self, text: str) -> str:
-        """For a value that means no state only because it is ambiguous."""
+        """For a value that only seems to mean a state."""
+        if number_in(text) in self.placeholders:
+            return "; it stood for a gap in the sheet that the model was learnt from, so leave this finding out"
         if self.is_yes_or_no and _number(text) in (0, 1):
             return "; 0 and 1 might be positions, so write the state, or true or false"
         if self.intervals and "," in text and self._matches(text.replace(",", "")):
@@ -160,6 +167,8 @@ class StateMatcher:
     def matches(self, value: object) -> list[int]:
         """The states that the value could mean."""
         text = str(value)
+        if self.placeholders and number_in(text.replace(",", ".")) in self.placeholders:
+            return []
         found = next(filter(None, map(self._matches, _spellings(text))), None)
         return found or self._as_percentage(text) or self._as_quantity(text)
 

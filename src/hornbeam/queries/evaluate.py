@@ -17,6 +17,7 @@ from hornbeam.queries.common import uninterrupted
 from hornbeam.queries.fit import fit
 from hornbeam.queries.learn import learn_from
 from hornbeam.results.evaluation import Evaluation
+from hornbeam.results.tabular import counted
 from hornbeam.runtime.options import Options, check_number
 from hornbeam.runtime.run import Run
 from hornbeam.runtime.settings import DEFAULTS, Settings
@@ -73,8 +74,8 @@ def evaluate(
     if not len(scored):
         raise InputError(f"{data.name}: no row has a state of the target, which are {listed(network.states(name))}")
     if lacking := np.count_nonzero(actual < 0):
-        remarks.append(f"{lacking:,} rows lack the target" + f", or in {strangers:,} a state of it," * bool(strangers))
-        remarks[-1] += " and are not scored"
+        cause = "the target" + f", or in {strangers:,} a state of it" * bool(strangers)
+        remarks.append(f"not scored: {counted(int(lacking), 'row')} without {cause}")
     if absent := [own for place, own in enumerate(network.names) if place not in columns]:
         remarks.append(f"there is no column for {listed(absent)}")
     if folds is None:

@@ -80,6 +80,12 @@ def fit(
         raise InputError(f"{source.name}: no row gives a state to fit to{first_fault}")
     remarks = source.remarks
     free = _informed(parameters, groups, remarks) & parameters.free
+    absent = (table for table in parameters.tables if table.child not in source.columns)
+    if hidden := sorted({network.names[table.child] for table in absent if free[table.first : table.last].any()}):
+        remarks.append(
+            f"there is no column for {listed(hidden)}, so EM infers such tables afresh, and their states may "
+            "change meaning; --keep or --experience holds them to the model's"
+        )
     if free.any() and (target := (recipe_of(network.notes()) or {}).get("target")):
         remarks.append(
             f"the tables were tuned to predict {target!r}, and counts replace them, which may predict it worse; "

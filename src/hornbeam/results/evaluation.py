@@ -137,13 +137,14 @@ class Evaluation(Tabular):
         base = self.base_rate
         low, high = self.accuracy_interval
         how = f"over {self.folds} folds, with {self.refitted} refitted," if self.folds else "with the model as it is,"
+        unseen = "" if self.folds else ", if the model was made without these rows"
         return "\n".join(
             [
                 *self.remarks,
                 f"accuracy  {self.accuracy:.3f}   base rate {base['accuracy']:.3f}",
                 f"log loss  {self.log_loss:.3f}   base rate {base['log_loss']:.3f}",
                 *([] if self.auc is None else [f"AUC       {self.auc:.3f}   base rate 0.500"]),
-                f"the accuracy's 95% interval is {low:.3f} to {high:.3f}",
+                f"the accuracy's 95% interval is {low:.3f} to {high:.3f}" + unseen,
                 f"{self.cases:,.10g} cases {how} in {self.seconds:.3f} s",
             ]
         )

@@ -310,3 +310,9 @@ def test_a_function_table_of_netica_is_not_smoothed(write):
     ill = "node I { kind = NATURE; discrete = TRUE; states = (y, n); parents = (G); functable = (n, y); };"
     network = hb.load(write("gene.dne", f"bnet gene {{ {gene} {ill} }};"))
     assert hb.fit(network, {"G": ["a", "b"], "I": ["n", "y"]}).network.table("I").tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_table_that_is_inferred_without_a_column_is_named():
+    network, cases = hb.load("greenhouse"), {"Pump": ["working", "blocked"], "Leaves": ["wilting", "spotted"]}
+    assert any("no column for" in remark and "'Soil'" in remark for remark in hb.fit(network, cases).remarks)
+    assert not any("'Soil'" in remark for remark in hb.fit(network, cases, keep="Soil").remarks)
