@@ -88,8 +88,7 @@ class _Planner(NamedTuple):
         best = None
         while True:
             if search:
-                worth = product_work * slices * repeats / max(threads / tuning.patient_threads, 1)
-                yield from search.refine(worth, most_work * repeats / threads)
+                yield from search.refine(product_work * slices * repeats / threads, most_work * repeats / threads)
                 if search.cost * product_work * slices > tuning.price_doubt * most_work:
                     return best
                 pairs = search.pairs

@@ -57,7 +57,6 @@ class TreeSettings(NamedTuple):
     rivals_from: float = 5e6  # the work of planning after which each other thread makes a plan of its own,
     rival_work: float = 1.1  # which counts if it takes no more than this many times the work of the first
     most_rivals: int = 3
-    patient_threads: int = 2  # so many anneal for as long as one does, so that their tree is no worse
     shared_from: float = 1e7  # the price from which threads may take whole slices or branches of the tree,
     idling: float = 1.02  # if waiting for each other at every step would multiply it by more than this
     forked_from: float = 4e6  # the least price of a slice whose branches they take
