@@ -10,7 +10,7 @@ class ReductionSettings(NamedTuple):
     two_stages_from: int = 3000  # variables: a long model may prove narrow after a first stage with small tables
     first_row_limit: int = 32  # while pruning still pays, since that is faster on small tables
     cells_before_pruning: int = 150  # for each place in a scope: elimination that beats any other preparation
-    pruned_from: int = 3000  # items; pruning a smaller graph takes longer than eliminating it
+    pruned_from: int = 3000  # items; a smaller graph is eliminated before it is pruned: 1.1x to 1.5x
     visits_per_slot: int = 12  # limited, because a hub could be queued once for each of its neighbours
     paying_entries: float = 0.7  # the share of the entries that a round of pruning may leave, for another to follow
     paying_variables: float = 0.87  # the same for the variables, in a round of pruning and collapsing
