@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
-# A step is about a microsecond of interpreted work. Past this many, loading compiled code is the faster way.
-INTERPRETED_STEPS = 300_000
+# A step is about a microsecond of interpreted work. Loading compiled code takes as long as 40,000 of them, but the
+# first use of a kernel that the package does not bring takes seconds, so small jobs get some more.
+INTERPRETED_STEPS = 100_000
 
 LOOK_AHEAD = 24  # how many items early a loop should `prefetch`
 
