@@ -62,11 +62,16 @@ print(sorted({*hb._MODULE_OF, *hb._PACKAGES, "Network"}) == sorted([*hb.__all__,
 
 
 def test_warm_reaches_every_kernel_that_python_calls_and_a_second_process_compiles_nothing():
-    hb.warm()
+    code = """
+import hornbeam
+from hornbeam._kernels import jit
+hornbeam.warm()
+print(*(function.__name__ for function in jit.process.twins))"""
+    reached = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     sources = "".join(path.read_text() for path in SOURCE.rglob("*.py") if path.name != "jit.py")
     called = set(re.findall(r"\b(?<!def )(?:compiled|sized)\(\s*(?:\w+\.)?(\w+)", sources))
     assert len(called) > 20
-    assert called <= {function.__name__ for function in jit.process.twins}
+    assert called <= reached
     assert NOTICE not in command("warm", "--no-portable").stderr
 
 

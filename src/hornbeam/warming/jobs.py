@@ -29,7 +29,8 @@ def _warm_sums() -> None:
     explain(narrow, top=2, over=narrow.names[:2])
     for prices in ({}, {"contraction_start": 0, "contraction_factor": 0}):
         sample(narrow, dict.fromkeys(narrow.names[-5:], "low"), settings=DEFAULTS.changed(prices=prices))
-    beliefs(thicket(size=48), threads=2, method="contraction")
+    for trees in ({}, {"shared_from": 1e18}):  # threads take whole slices, or parts of each large step
+        beliefs(thicket(size=48), threads=2, method="contraction", settings=DEFAULTS.changed(trees=trees))
     beliefs(adder(bits=200), settings=DEFAULTS.changed(sums={"probed_from": 0, "pruning_work": 0, "small_graph": 0}))
     causes = [Node(f"C{cause}", ["yes", "no"], [0.1, 0.9]) for cause in range(30)]
     sign = NoisyOr("S", ["yes", "no"], {cause.name: {"yes": 0.5} for cause in causes})
