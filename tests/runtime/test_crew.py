@@ -2,13 +2,12 @@ import threading
 
 import pytest
 
-from hornbeam.runtime.crew import Crew, race
+from hornbeam.runtime.crew import Crew
 from hornbeam.runtime.work import finish
 
 
-def counting(slices, result=None):
+def counting(slices):
     yield from [1] * slices
-    return result
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -41,9 +40,3 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
     with pytest.raises(MemoryError), Crew(2) as crew:
         finish(crew.side_by_side([wait(), fail()]))
-
-
-def test_a_race_keeps_the_attempts_that_take_about_as_long_as_the_first():
-    lengths = [100, 110, 111, 5, 10**6]
-    assert finish(race([counting(length, length) for length in lengths], 10, 1.1)) == [100, 110, 5]
-    assert finish(race([counting(length, length) for length in lengths], 200, 1.1)) == [100]

@@ -5,12 +5,13 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Floats, Ints, ints, lengths, starts
+from hornbeam._kernels.arrays import Floats, Ints, Words, ints, lengths, starts
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.graphs import trees as kernels
 from hornbeam._kernels.jit import compiled, sized
 from hornbeam.graphs.greedy import greedy_order, greedy_work
 from hornbeam.graphs.incidence import factor_of_slot, incidence_of
+from hornbeam.runtime.crew import Crew
 from hornbeam.runtime.settings.planning import TreeSettings
 from hornbeam.runtime.work import counted, slices
 
@@ -78,14 +79,14 @@ def tree_of(graph: FactorGraph, order: Ints, incidence: Incidence | None = None)
 
 
 def search_from(
-    graph: FactorGraph, order: Ints, rows: Floats, entry_price: float, settings: TreeSettings, seed: int = 0
+    graph: FactorGraph, order: Ints, rows: Floats, entry_price: float, settings: TreeSettings
 ) -> "TreeSearch | None":
     """From an order and the rows that its steps leave. None if nothing is to be gained, or too much is wide."""
     wide = rows > settings.settled_rows
     settled = max(int(wide.argmax()) if wide.any() else len(order), len(order) - settings.most_core)
     if settled == len(order) or graph.factor_count < 2 or np.isinf(rows[:settled]).any():
         return None
-    return TreeSearch(graph, order, settled, entry_price, settings, seed)
+    return TreeSearch(graph, order, settled, entry_price, settings)
 
 
 class TreeSearch:
@@ -95,7 +96,7 @@ class TreeSearch:
     """
 
     def __init__(
-        self, graph: FactorGraph, order: Ints, settled: int, entry_price: float, settings: TreeSettings, seed: int = 0
+        self, graph: FactorGraph, order: Ints, settled: int, entry_price: float, settings: TreeSettings
     ) -> None:
         self._settings = settings
         self._entry_price = entry_price
@@ -116,10 +117,10 @@ class TreeSearch:
         holders = number[roots[factor_of_slot(graph)[held]]]
         self._leaf_sets = np.zeros((len(self._nodes), len(self._units)), np.uint64)
         np.bitwise_or.at(self._leaf_sets, (holders, bits >> 6), np.uint64(1) << (bits & 63).astype(np.uint64))
-        self._chance = np.full(_APART, 1 + seed, np.uint64)
+        self._chances: dict[int, Words] = {}  # by thread
         self._cycles = 0
         self._stalled = False
-        self._greedy_is_near = True
+        self._far_from_greedy: set[int] = set()  # the threads that make no more fresh trees
         self._unpaid = 0.0  # the work of the latest cycles, less what they saved
         self._keep(self._measured(number[self._pairs[self._fixed :]]))
 
@@ -147,7 +148,7 @@ class TreeSearch:
         """Of the next `improve`."""
         return int(self._sweeps * len(self._best.pairs) * (_MOVE_WORK + _MOVE_WORD_WORK * len(self._units)))
 
-    def refine(self, product_work: float, most_work: float = math.inf) -> Iterator[int]:
+    def refine(self, product_work: float, most_work: float = math.inf, threads: int = 1) -> Iterator[int]:
         """Improve while that is cheap beside running the tree, and while a price within `most_work` seems in reach."""
         tuning = self._settings
         costs = [self.cost]
@@ -156,34 +157,41 @@ class TreeSearch:
             work = self.cycle_work
             if self._unpaid and self._unpaid + work > tuning.unpaid_share * self.cost * product_work:
                 return
-            yield from self.improve()
+            yield from self.improve(threads if work > tuning.shared_cycles_from else 1)
             costs.append(self.cost)
             self._unpaid = max(self._unpaid + work - (costs[-2] - self.cost) * product_work, 0)
             if len(costs) > 3 and self.cost * product_work > tuning.hope * most_work * (costs[-3] / self.cost) ** 2:
                 return
 
-    def improve(self) -> Iterator[int]:
-        """Heat the best tree and cool it again, each time more slowly.
-
-        In a dense graph rotations never leave their first tree's basin. So after a stall, a fresh tree is cooled.
-        """
-        tuning = self._settings
-        fresh = (yield from self._fresh_tree()) if self._stalled and self._greedy_is_near else None
-        share = 1 - tuning.fresh_share if fresh else 1
-        heat = tuning.heats[0 if fresh else self._cycles % len(tuning.heats)]
-        sweeps = math.ceil(share * self._sweeps)
-        tree = fresh or kernels.Annealing._make(array.copy() for array in self._best)
-        for first, last, work in slices(sweeps, int(share * self.cycle_work)):
-            start = heat * (1 - first / sweeps)
-            compiled(kernels.anneal)(tree, self._chance, last - first, start, heat / sweeps, self._entry_price)
-            yield work
+    def improve(self, threads: int = 1) -> Iterator[int]:
+        """Each thread heats the best tree and cools it again, each time more slowly. No result depends on timing."""
+        cooled: dict[int, kernels.Annealing] = {}
+        with Crew(threads) as crew:
+            yield from crew.side_by_side([self._cool(thread, cooled) for thread in range(threads)])
+        tree = min((cooled[thread] for thread in range(threads)), key=self._cost_of)
         self._cycles += 1
         cost = self._cost_of(tree)
-        self._stalled = cost > tuning.stalling * self.cost
+        self._stalled = cost > self._settings.stalling * self.cost
         if cost < self.cost:
             self._keep(tree)
 
-    def _fresh_tree(self) -> Generator[int, None, kernels.Annealing | None]:
+    def _cool(self, thread: int, cooled: dict[int, kernels.Annealing]) -> Iterator[int]:
+        """In a dense graph rotations never leave their first tree's basin. So after a stall, a fresh tree is cooled."""
+        tuning = self._settings
+        chance = self._chances.setdefault(thread, np.full(_APART, 1 + thread, np.uint64))
+        fresh = None
+        if self._stalled and thread not in self._far_from_greedy:
+            fresh = yield from self._fresh_tree(thread)
+        share = 1 - tuning.fresh_share if fresh else 1
+        heat = tuning.heats[0 if fresh else self._cycles % len(tuning.heats)]
+        sweeps = math.ceil(share * self._sweeps)
+        tree = cooled[thread] = fresh or kernels.Annealing._make(array.copy() for array in self._best)
+        for first, last, work in slices(sweeps, int(share * self.cycle_work)):
+            start = heat * (1 - first / sweeps)
+            compiled(kernels.anneal)(tree, chance, last - first, start, heat / sweeps, self._entry_price)
+            yield work
+
+    def _fresh_tree(self, thread: int) -> Generator[int, None, kernels.Annealing | None]:
         """From the best of many greedy orders under noise. None, now and later, if the first ones are far behind."""
         tuning = self._settings
         if self.cost > tuning.fresh_below:
@@ -193,7 +201,7 @@ class TreeSearch:
         if attempts < tuning.fresh_trials:
             return None
         unused = np.bincount(core.scopes, minlength=core.variable_count) == 0
-        generator = np.random.default_rng(self._chance[0])
+        generator = np.random.default_rng(self._chances[thread][0])
         best, least = None, tuning.fresh_excess * self.cost
         spent = 0  # wide orders take far more than `greedy_work`
         for attempt in range(attempts):
@@ -206,7 +214,8 @@ class TreeSearch:
                 tree = self._measured(tree_of(core, order.variables))
                 if self._cost_of(tree) < least:
                     best, least = tree, self._cost_of(tree)
-        self._greedy_is_near = best is not None
+        if not best:
+            self._far_from_greedy.add(thread)
         return best
 
     def _core_graph(self) -> FactorGraph:

@@ -1,12 +1,10 @@
 """Threads that run a computation's tasks side by side, while it still yields its work to the driver."""
 
-import math
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
-Result = TypeVar("Result")
 _MOST_AHEAD = 32  # slices, so that no thread runs on for long once the computation is dropped
 
 
@@ -67,38 +65,6 @@ class Crew:
             return True
         finally:
             self._busy.remove(task)
-
-
-def race(
-    attempts: Sequence[Generator[int, None, Result]], head_start: float, allowance: float
-) -> Generator[int, None, list[Result]]:
-    """The first attempt's result, and those of the others that take at most `allowance` times its work.
-
-    The others start, on a thread each, once it has done the work of its `head_start`. No result depends on timing.
-    """
-    spent = [0] * len(attempts)
-    results: dict[int, Result] = {}
-
-    def limit() -> float:
-        return allowance * spent[0] if 0 in results else math.inf
-
-    def run(place: int) -> Iterator[int]:
-        while spent[place] <= limit():
-            try:
-                work = next(attempts[place])
-            except StopIteration as done:
-                results[place] = done.value
-                return
-            spent[place] += work
-            yield work
-
-    tasks = list(map(run, range(len(attempts))))
-    while not results and spent[0] < head_start:
-        yield next(tasks[0], 0)
-    if not results:
-        with Crew(len(tasks)) as crew:
-            yield from crew.side_by_side(tasks)
-    return [results[place] for place in sorted(results) if not place or spent[place] <= limit()]
 
 
 def _drained(done: deque[int]) -> int:

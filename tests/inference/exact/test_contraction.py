@@ -118,7 +118,7 @@ def test_the_lanes_of_any_tree_may_run_in_any_interleaving(monkeypatch):
 
 @pytest.mark.parametrize("of", [None, [], ["7"]])
 def test_threads_that_share_the_planning_and_the_tree_give_the_same_beliefs(of):
-    settings = DEFAULTS.changed(trees={"rivals_from": 0})
+    settings = DEFAULTS.changed(trees={"shared_cycles_from": 0})
     alone, shared = (
         hb.beliefs(random_grid(5, 18), of=of, time_limit=1000, threads=threads, settings=settings) for threads in (1, 3)
     )
@@ -159,12 +159,19 @@ def random_dense(seed, count, share):
     return from_tables([2] * count, scopes, rng.random((len(scopes), 2, 2))).graph
 
 
-def annealed(graph, cycles, **changes):
+def annealed(graph, cycles, threads=1, **changes):
     order = finish(starting_order(graph, None, DEFAULTS.ordering))
     search = search_from(graph, *order, 16, DEFAULTS.trees._replace(**changes))
     for _ in range(cycles):
-        finish(search.improve())
+        finish(search.improve(threads))
     return search
+
+
+def test_threads_find_cheaper_trees_and_the_same_ones_each_time():
+    graphs = [random_dense(seed, 48, 0.3) for seed in range(4)]
+    alone, shared, again = ([annealed(graph, 4, threads).cost for graph in graphs] for threads in (1, 3, 3))
+    assert shared == again
+    assert statistics.geometric_mean(shared) < statistics.geometric_mean(alone)
 
 
 def test_fresh_trees_beat_rotations_on_dense_graphs():
@@ -179,7 +186,7 @@ def test_a_fresh_tree_gives_the_same_sum_after_slicing(seed):
     search = annealed(graph, 8, stalling=0)
     sliced = search.order[-1:]
     search.clamp(int(sliced[0]))
-    search._keep(finish(search._fresh_tree()))  # even if it is no cheaper
+    search._keep(finish(search._fresh_tree(0)))  # even if it is no cheaper
     plan = Contraction(graph, search.pairs, graph.sizes == 1, sliced)
     assert finish(plan.run()).log_total == pytest.approx(by_elimination(graph))
 

@@ -12,7 +12,6 @@ from hornbeam.graphs.greedy import Order
 from hornbeam.graphs.ordering import starting_order
 from hornbeam.graphs.trees import search_from, tree_of
 from hornbeam.inference.exact.contraction import Contraction, paired
-from hornbeam.runtime.crew import race
 from hornbeam.runtime.run import Run
 from hornbeam.runtime.work import counted
 
@@ -39,17 +38,10 @@ def contraction_plan(
     clamped = (graph.sizes == 1) | (False if clamped is None else clamped)
     order = order or (yield from starting_order(graph, clamped, run.settings.ordering))
     planner = _Planner(graph, paired(graph), run, most_work, clamped, backwards, read, repeats, order, least_slices)
-    tuning = run.settings.trees
-    rivals = 0 if run.options.work else min(run.threads - 1, tuning.most_rivals)
-    while True:  # again, if other engines have since taken the memory that every plan counted on
-        attempts = list(map(planner.attempt, range(1 + rivals)))
-        found, spent = yield from counted(race(attempts, tuning.rivals_from, tuning.rival_work))
-        plans = list(filter(None, found))
-        if not plans:
-            return None
-        for plan in sorted(plans, key=planner.price):
-            if run.memory.reserve(int(plan.bytes)):
-                return plan
+    while True:  # again, if other engines have since taken the memory that the plan counted on
+        plan, spent = yield from counted(planner.attempt())
+        if not plan or run.memory.reserve(int(plan.bytes)):
+            return plan
         planner = planner._replace(most_work=planner.most_work - spent)
 
 
@@ -71,13 +63,14 @@ class _Planner(NamedTuple):
         misses = tuning.uncached_excess * math.log2(max(plan.table_bytes / tuning.thrifty_from, 1))
         return plan.occupancy() * (1 + misses) + tuning.fresh_byte_work * plan.bytes / self.repeats
 
-    def attempt(self, seed: int) -> Generator[int, None, Contraction | None]:
+    def attempt(self) -> Generator[int, None, Contraction | None]:
         """Anneal and slice in turn, until a plan fits and more slices would not pay."""
         graph, whole, run, most_work, clamped, backwards, read, repeats, order, wanted = self
         threads = run.threads
         tuning = run.settings.trees
-        search = search_from(whole, *order, tuning.entry_price, tuning, seed)
-        if not search and (seed or order.cells(graph) == math.inf):
+        planners = 1 if run.options.work else min(threads, tuning.most_planners)
+        search = search_from(whole, *order, tuning.entry_price, tuning)
+        if not search and order.cells(graph) == math.inf:
             return None
         pairs = search.pairs if search else tree_of(whole, order.variables)
         sliced = np.zeros(0, np.int64)
@@ -88,7 +81,8 @@ class _Planner(NamedTuple):
         best = None
         while True:
             if search:
-                yield from search.refine(product_work * slices * repeats / threads, most_work * repeats / threads)
+                runs_each = repeats / threads
+                yield from search.refine(product_work * slices * runs_each, most_work * runs_each, planners)
                 if search.cost * product_work * slices > tuning.price_doubt * most_work:
                     return best
                 pairs = search.pairs

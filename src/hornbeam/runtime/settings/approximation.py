@@ -27,7 +27,7 @@ class BoundSettings(NamedTuple):
 class ApproximationSettings(NamedTuple):
     bounding_share: float = 0.6  # of the work, beside an exact engine's 1 or more
     drawing_share: float = 0.2  # for each thread
-    head_start: float = 2e8  # work that the exact engines have to themselves,
+    head_start: float = 2e8  # work, for each thread, that the exact engines have to themselves,
     head_start_item: float = 200  # with this for each item of the graph, since the others' start takes as long,
     head_start_share: float = 0.1  # or this share of the run's, if that is less;
     head_start_seconds_share: float = 0.25  # on a slow machine it ends after this share of the time

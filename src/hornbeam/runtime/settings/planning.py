@@ -54,9 +54,8 @@ class TreeSettings(NamedTuple):
     hope_share: float = 0.02  # and of the work allowed, while no tree is within that
     hope: float = 8  # the gain that is hoped for from longer cycles, beyond what the last two suggest
     most_cycle_work: float = 2e9
-    rivals_from: float = 5e6  # the work of planning after which each other thread makes a plan of its own,
-    rival_work: float = 1.1  # which counts if it takes no more than this many times the work of the first
-    most_rivals: int = 3
+    shared_cycles_from: float = 2e5  # the work of a cycle from which every thread makes one of its own
+    most_planners: int = 4
     shared_from: float = 1e7  # the price from which threads may take whole slices or branches of the tree,
     idling: float = 1.02  # if waiting for each other at every step would multiply it by more than this
     forked_from: float = 4e6  # the least price of a slice whose branches they take

@@ -30,7 +30,7 @@ class _Bounder(Engine[SumBoard]):
         self._estimator = estimator
         self._exact = exact
         run, tuning = estimator.board.run, estimator.tuning
-        head_start = tuning.head_start + tuning.head_start_item * estimator.board.given.extent
+        head_start = tuning.head_start * run.threads + tuning.head_start_item * estimator.board.given.extent
         self._start = run.spent + min(head_start, tuning.head_start_share * run.allowance)
 
     @property
