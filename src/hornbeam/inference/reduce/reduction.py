@@ -1,12 +1,11 @@
-"""Shrinks a graph without changing its least cost, and carries solutions back."""
+"""Shrinks a graph without changing its least cost, by steps that carry solutions back."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, ranges, starts
+from hornbeam._kernels.arrays import Flags, Floats, Ints, filled, ints, lengths, starts
 from hornbeam._kernels.graph import FactorGraph, Incidence
 from hornbeam._kernels.jit import sized
 from hornbeam._kernels.reduce import prune, substitute
@@ -15,7 +14,8 @@ from hornbeam.graphs.greedy import greedy_order
 from hornbeam.graphs.incidence import incidence_of
 from hornbeam.graphs.ordering import narrow_order
 from hornbeam.inference.exact.elimination import Elimination
-from hornbeam.inference.reduce.lookups import Lookup, Lookups, best_states, copied
+from hornbeam.inference.reduce.lookups import Lookups
+from hornbeam.inference.reduce.steps import Collapse, Renaming
 from hornbeam.inference.reduce.substitution import substituted
 from hornbeam.runtime.memory import Memory
 from hornbeam.runtime.settings import DEFAULTS, Settings
@@ -27,69 +27,6 @@ _NO_PAIRS = np.zeros((0, 2), np.int64)
 def least_possible_cost(graph: FactorGraph) -> float:
     """The plainest bound: every table at its least."""
     return graph.constant + float(graph.table_minima().sum())
-
-
-@dataclass(frozen=True)
-class _Renaming:
-    substitution: Substitution
-    new_sizes: Ints
-    stand_in: Ints | None = None  # as pruning left it
-
-    def lower(self, states: Ints) -> Ints:
-        if self.stand_in is not None:
-            first = self.substitution.state_start[:-1]
-            places = first + states
-            while (self.stand_in[places] != places).any():
-                places = self.stand_in[places]
-            states = places - first
-        new_states = filled(len(self.new_sizes), 0)
-        sized(substitute.lower, 2 * len(states))(self.substitution, self.new_sizes, states, new_states)
-        return new_states
-
-    def lift(self, new_states: Ints) -> Ints:
-        states = ints(len(self.substitution.owner))
-        sized(substitute.lift, len(states))(self.substitution, new_states, states)
-        return states
-
-    def lookups(self) -> Iterator[Lookup]:
-        owners, state_start, old_state = self.substitution
-        for variable, owner in enumerate(owners.tolist()):
-            states = old_state[state_start[variable] :][: self.new_sizes[owner] if owner >= 0 else 1].tolist()
-            yield copied(variable, owner, states) if owner >= 0 else Lookup(variable, [], states[0])
-
-    def lift_rows(self, new_states: Ints) -> Ints:
-        owner, state_start, old_state = self.substitution
-        places = np.tile(state_start[:-1], (len(new_states), 1))
-        places[:, owner >= 0] += new_states[:, owner[owner >= 0]]
-        return old_state[places]
-
-    def lift_marginals(self, new_marginals: Floats) -> Floats:
-        owner, state_start, old_state = self.substitution
-        first, owners = state_start[:-1][owner >= 0], owner[owner >= 0]
-        marginals, counts, fixed = np.zeros(state_start[-1]), self.new_sizes[owners], state_start[:-1][owner < 0]
-        places = first.repeat(counts) + old_state[ranges(first, counts)]
-        marginals[places] = new_marginals[ranges(starts(self.new_sizes)[owners], counts)]
-        marginals[fixed + old_state[fixed]] = 1
-        return marginals
-
-
-@dataclass(frozen=True)
-class _Collapse:
-    elimination: Elimination
-    kept: Ints
-
-    def lower(self, states: Ints) -> Ints:
-        return states[self.kept]
-
-    def lift(self, kept_states: Ints) -> Ints:
-        states = ints(self.elimination.graph.variable_count)
-        states[self.kept] = kept_states
-        return self.elimination.complete(states)
-
-    def lookups(self) -> Iterator[Lookup]:
-        for new, old in enumerate(self.kept.tolist()):
-            yield copied(old, new, range(self.elimination.graph.sizes[old]))
-        yield from best_states(self.elimination)
 
 
 class Reduction:
@@ -106,7 +43,7 @@ class Reduction:
         self._tuning, self._ordering = settings.reduction, settings.ordering
         self.barren = _NO_PAIRS  # each variable dropped as irrelevant, with its table, children first
         self.slack = 0.0  # how much more than the constant their sums may cost
-        self._steps: list[_Renaming | _Collapse] = []
+        self._steps: list[Renaming | Collapse] = []
         if allowed is not None:
             finish(self.condition(allowed))
 
@@ -163,8 +100,8 @@ class Reduction:
             owners = np.append(owners, -1)[np.maximum(owner, -1)]
         return owners
 
-    def _renamings(self) -> list[_Renaming]:
-        renamings = [step for step in reversed(self._steps) if isinstance(step, _Renaming)]
+    def _renamings(self) -> list[Renaming]:
+        renamings = [step for step in reversed(self._steps) if isinstance(step, Renaming)]
         assert len(renamings) == len(self._steps)
         return renamings
 
@@ -273,10 +210,10 @@ class Reduction:
             left = FactorGraph(
                 kept, np.zeros(1, np.int64), kept, np.zeros(1, np.int64), np.zeros(0), elimination.least_cost()
             )
-        self._advance(left, _Collapse(elimination, kept))
+        self._advance(left, Collapse(elimination, kept))
         self._needed = None if self._needed is None else self._needed[kept]
 
-    def _advance(self, graph: FactorGraph, step: _Renaming | _Collapse) -> None:
+    def _advance(self, graph: FactorGraph, step: Renaming | Collapse) -> None:
         """With no call between the two stores, Ctrl-C cannot part a graph from its step."""
         self.graph, self._steps = graph, [*self._steps, step]
 
@@ -305,7 +242,7 @@ class Reduction:
             owner[:] = np.where(counts > 1, (counts > 1).cumsum() - 1, np.where(barren, ELIMINATED, FIXED))
         sizes = counts[counts > 1]
         renamed = yield from substituted(graph, substitution, ignored, sizes, self._tuning.slice_work)
-        self._advance(renamed, _Renaming(substitution, sizes, stand_in))
+        self._advance(renamed, Renaming(substitution, sizes, stand_in))
         if self._needed is not None:
             self._needed = np.bincount(owner[self._needed & (owner >= 0)], minlength=len(sizes)) > 0
 
