@@ -114,3 +114,9 @@ def test_a_file_may_name_the_node_that_sizes_its_noise(tmp_path):
         '[inputs]\nx = 4\n[nodes]\ns = "x / 8"\ny = { expression = "x", noise = { kind = "gaussian", sigma = "s" } }'
     )
     assert hb.propagate(hb.load(path))["y"].std == approx(0.5, rel=0.005)
+
+
+def test_a_truth_typed_for_a_comparison_is_told_its_number(write):
+    model = write("m.toml", '[inputs]\nx = { distribution = "norm" }\n[nodes]\nhigh = "x > 1"')
+    with pytest.raises(hb.InputError, match="1 for true"):
+        hb.propagate(hb.load(model), "high=true")

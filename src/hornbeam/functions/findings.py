@@ -176,6 +176,8 @@ def _observed_input(node: Function, findings: list[Finding]) -> tuple[Array, flo
 
 
 def _not_understood(name: str, value: object) -> InputError:
+    if str(value).lower() in ("true", "false", "yes", "no"):
+        return InputError(f"{value!r} is not a number; for {name!r} write 1 for true, or 0 for false")
     return InputError(f"{value!r:.100} is not a number (the decimal mark is a point); for {name!r} write {_FORMS}")
 
 
