@@ -256,3 +256,12 @@ def test_an_array_is_a_sheet():
     assert hb.evaluate(expected.network, cells, "x2").accuracy == 1
     with pytest.raises(hb.InputError, match="a row for each case"):
         hb.learn(cells[:, 0])
+
+
+def test_ignored_columns_and_tiers_may_be_globs():
+    rows = dict.fromkeys(["q1", "q2", "a", "b*", "b2"], [0, 1] * 20)
+    assert list(hb.learn(rows, ignore="Q*, b*").network.names) == ["a", "b2"]
+    arcs = hb.learn(rows, ignore="b?", tiers=["q?", "a"]).arcs
+    assert "a" in {child for _, child in arcs} - {parent for parent, _ in arcs}
+    with pytest.raises(hb.InputError, match=r"no column matches 'z\*'"):
+        hb.learn(rows, ignore="z*")

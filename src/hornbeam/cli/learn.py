@@ -40,7 +40,7 @@ def show_with_faults(result: "LearnResult | Evaluation", more_remarks: Sequence[
 @click.argument("source", metavar="CASES")
 @click.argument("out")
 @click.option("--target", metavar="NAME", help="Fit the network to predict this column.")
-@click.option("--ignore", multiple=True, metavar="NAME", help="Leave this column out. Repeatable.")
+@click.option("--ignore", multiple=True, metavar="NAME", help="Leave out this column, or those of a glob. Repeatable.")
 @click.option(
     "--bins", type=numbers.whole, metavar="N", help="Most intervals for a column of numbers.  [default: by the rows]"
 )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hornbeam.errors import InputError
 from hornbeam.learning.structure.problem import MAX_PARENTS, SCORES
-from hornbeam.model.labels import nearest
+from hornbeam.model.labels import is_glob, matching, nearest
 from hornbeam.runtime.options import check_number
 
 if TYPE_CHECKING:
@@ -83,7 +83,18 @@ class Recipe:
             return str(given) if str(given) in known else names[data.find(str(given))]
 
         def group(given: object) -> tuple[str, ...]:
-            return tuple(map(name_of, _split(given, known) if isinstance(given, str) else _several(given)))
+            return tuple(map(name_of, _parts(given, known)))
+
+        def meant(given: object) -> list[str]:
+            try:
+                return [name_of(given)]
+            except InputError:
+                if not is_glob(glob := str(given)):
+                    raise
+            return [names[place] for place in matching(glob, names, "column")]
+
+        def globbed(given: object) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(name for part in _parts(given, known) for name in meant(part)))
 
         def arc(given: object) -> tuple[str, ...]:
             if len(ends := group(given)) != 2 or ends[0] == ends[1]:
@@ -101,8 +112,8 @@ class Recipe:
             weight=None if self.weight is None else name_of(self.weight),
             require=arcs(self.require),
             forbid=arcs(self.forbid),
-            tiers=tuple(map(group, self.tiers)),
-            ignore=tuple(name for given in self.ignore for name in group(given)),
+            tiers=tuple(map(globbed, self.tiers)),
+            ignore=tuple(name for given in self.ignore for name in globbed(given)),
         )
         if found.target is not None and found.target in (*found.ignore, found.weight):
             raise InputError(f"the target {found.target!r} cannot also be ignored, or be the weight")
@@ -115,9 +126,11 @@ def _several(given: object) -> tuple[Any, ...]:
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
-def _split(text: str, known: set[str]) -> list[str]:
-    """At commas, but for those within a column's name."""
-    parts = text.split(",")
+def _parts(group: object, known: set[str]) -> Iterable[Any]:
+    """A text is split at commas, but for those within a column's name."""
+    if not isinstance(group, str):
+        return _several(group)
+    parts = group.split(",")
     found = []
     while parts:
         length = next((n for n in range(len(parts), 1, -1) if ",".join(parts[:n]).strip() in known), 1)

@@ -1,6 +1,5 @@
 """What the queries share: checking a method, naming variables, and blaming findings."""
 
-import fnmatch
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from hornbeam._kernels.arrays import Flags, Floats
 from hornbeam.errors import FirstStepWarning, InputError
 from hornbeam.model.dynamic import first_step_only
 from hornbeam.model.findings import Evidence, Findings, evidence_for
+from hornbeam.model.labels import is_glob, matching
 from hornbeam.model.network import Network
 from hornbeam.model.variables import Variables, nearest
 from hornbeam.runtime.run import Run
@@ -28,7 +28,6 @@ class _Submits(Protocol):
 
 
 _GROUPS = ("@roots", "@leaves")
-_WILDCARDS = frozenset("*?[")
 _COMMA = re.compile(r",(?![^\[(]*[\])])")  # outside brackets, where plates put them
 
 Names = str | Iterable[object]
@@ -84,23 +83,13 @@ def _variables_meant(network: Network, index: Variables, name: str) -> list[int]
         if len(parts := _COMMA.split(name)) > 1 and all(map(str.strip, parts)):
             return find_variables(network, parts, index)
         group = name.strip().casefold()
-        if group not in _GROUPS and not _WILDCARDS.intersection(name):
+        if group not in _GROUPS and not is_glob(name):
             raise
     if group not in _GROUPS:
-        return _matching(network.names, name.strip())
+        return matching(name.strip(), network.names, "variable")
     if not network.directed:
         raise InputError(f"{network.name} is a product of factors, which has no arcs and so no {group}")
     return network.dag.roots if group == "@roots" else network.dag.leaves
-
-
-def _matching(names: Sequence[str], glob: str) -> list[int]:
-    """Brackets are read as themselves first, since plates put them in names. Letter case counts if it can."""
-    for flags in (re.NOFLAG, re.IGNORECASE):
-        for reading in (glob.replace("[", "[[]"), glob):
-            pattern = re.compile(fnmatch.translate(reading), flags)
-            if found := [variable for variable, name in enumerate(names) if pattern.match(name)]:
-                return found
-    raise InputError(f"no variable matches {glob!r}; {nearest(glob, names, 'variables')}")
 
 
 def find_target(network: Network, target: Target) -> tuple[int, int | None]:
