@@ -48,3 +48,10 @@ def test_a_telling_edge_is_at_the_threshold_and_noise_has_none():
     spread = Spread(numbers, None, DEFAULTS.columns)
     assert spread.telling_edges(8, ((numbers > 3) & (numbers <= 72.5)).astype(np.int64)) == [3, 72.5]
     assert spread.telling_edges(8, generator.integers(0, 3, 2000)) == []
+
+
+def test_a_very_common_value_leaves_the_spare_intervals_to_the_rest():
+    numbers = np.append(np.zeros(700), np.arange(1.0, 301))
+    edges = Spread(numbers, None, DEFAULTS.columns).filled_in([20.0], 6)
+    assert sum(edge < 20 for edge in edges) <= 2
+    assert sum(edge > 20 for edge in edges) >= 2

@@ -137,7 +137,8 @@ class Spread:
         """These edges, with even ones wherever an interval holds much more than its share of the rows."""
         found = list(edges)
         bounds = list(pairwise([0, *map(self._after, edges), len(self.values)]))
-        amounts = np.array([self._below[end] - self._below[first] for first, end in bounds])
+        divisible = np.minimum(self.amounts, self._below[-1] / bins)  # a very common value needs only one interval
+        amounts = np.array([divisible[first:end].sum() for first, end in bounds])
         parts = np.ones(len(bounds), np.int64)
         for _ in range(bins - len(bounds)):
             parts[(amounts / (parts + 1)).argmax()] += 1

@@ -11,6 +11,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
 from hornbeam.data.cells import read_cell
+from hornbeam.data.censoring import Limits, censor, without_signs
 from hornbeam.data.columns import GAP, Codes, Column
 from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.model.labels import listed
@@ -90,9 +91,11 @@ class Coder:
     ) -> Coded | str | None:
         if are_codes(labels):
             return None
-        numbers, unit = _quantities(labels, counts) or (numbers_in(labels), "")
+        bare, signs = without_signs(labels)
+        numbers, unit = _quantities(bare, counts) or (numbers_in(bare), "")
         if as_target and not self._is_measured(numbers[counts > 0]):
             return None
+        limits = censor(numbers, signs, counts)
         strays = np.flatnonzero(np.isnan(numbers) & (counts > 0))
         few = max(self.settings.stray_share * counts.sum(), 1)
         if counts[strays].sum() > few and 4 * len(strays) > min(
@@ -102,10 +105,12 @@ class Coder:
         if 2 * counts[strays].sum() > counts.sum():
             return None
         shown = listed([labels[stray][:40] for stray in strays.tolist()])
-        found = self._of_numbers(column.name, np.append(numbers, np.nan)[column.coded()[0]])
+        found = self._of_numbers(column.name, np.append(numbers, np.nan)[column.coded()[0]], limits)
         if isinstance(found, str):
             return found
         read = "fractions (50% is 0.5)" if unit == "%" else f"numbers in {unit!r}" if unit else "numbers"
+        if bounds := [labels[place][:40] for place in signs if np.isinf(numbers[place])]:
+            read += f", with the outer intervals for {listed(bounds)}"
         self.remarks.append(
             f"the column {column.name!r} is read as {read}" + f", with gaps for {shown}" * bool(len(strays))
         )
@@ -136,7 +141,7 @@ class Coder:
         self.remarks.append(f"in the column {name!r}, the state {other!r} stands for the rare labels {listed(pooled)}")
         return Coded([*kept.states, other], kept.codes, pooled=pooled)
 
-    def _of_numbers(self, name: str, numbers: Floats) -> Coded | str:
+    def _of_numbers(self, name: str, numbers: Floats, limits: Limits | None = None) -> Coded | str:
         settings = self.settings
         spread = Spread(numbers, self.weights, settings)
         values = spread.values
@@ -149,7 +154,7 @@ class Coder:
                 return IDENTIFIERS
         bins = self.bins or self._usual_bins(float(spread.amounts.sum()))
         repeated = spread.amounts.min() >= settings.least_rows and len(values) <= (self.bins or settings.most_points)
-        if repeated or (whole and len(values) <= min(bins, self.bins or settings.few_points)):
+        if not limits and (repeated or (whole and len(values) <= min(bins, self.bins or settings.few_points))):
             codes = np.where(np.isfinite(numbers), values.searchsorted(numbers), GAP).astype(np.int16)
             return Coded([repr(value + 0.0).removesuffix(".0") for value in values.tolist()], codes, ordered=True)
         placeholders = spread.placeholders()
@@ -157,12 +162,14 @@ class Coder:
             self.remarks.append(
                 f"in the column {name!r}, what lies far from the rest is read as a gap: {', '.join(sure)}"
             )
-            found = self._of_numbers(name, np.where(np.isin(numbers, list(map(float, sure))), np.nan, numbers))
+            found = self._of_numbers(name, np.where(np.isin(numbers, list(map(float, sure))), np.nan, numbers), limits)
             return found if isinstance(found, str) else found._replace(strays=sure + found.strays)
         for placeholder in placeholders:
             self.remarks.append(
                 f"in the column {name!r}, {placeholder} is read as a number; if it stands for a gap, empty those cells"
             )
+        if limits:
+            spread = Spread(numbers.clip(*limits), self.weights, settings)
         telling = [] if self.classes is None else spread.telling_edges(bins, self.classes)
         edges = spread.filled_in(telling, bins)
         codes = np.zeros(len(numbers), np.int16)

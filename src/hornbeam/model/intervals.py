@@ -60,6 +60,16 @@ def interval_in(label: str) -> Interval | None:
     return interval if interval and interval.low <= interval.high else None
 
 
+def bound_in(text: str) -> tuple[str, str] | None:
+    """The sign and the rest of a text such as `<5 mg` or `≥0,5`. `90+` is `>=90`."""
+    text = text.strip()
+    if text.startswith(("<", ">", "≤", "≥")):
+        text = text[0].translate(_TYPESET) + text[1:]
+        rest = text[1:].removeprefix("=")
+        return text.removesuffix(rest), rest.lstrip()
+    return (">=", text[:-1].rstrip()) if text.endswith("+") else None
+
+
 def _claim(closed: bool) -> Claim:
     return Claim.CLOSED if closed else Claim.OPEN
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
-from hornbeam.model.intervals import NO_STATE, SEVERAL_STATES, Interval, Ruler, interval_in, intervals_of
+from hornbeam.model.intervals import NO_STATE, SEVERAL_STATES, Interval, Ruler, bound_in, interval_in, intervals_of
 from hornbeam.model.learnt import pooled_labels, stray_texts, unit_of
 from hornbeam.model.notes import Notes
 
@@ -97,6 +97,7 @@ class StateMatcher:
     6. A rare label that a learnt network's last state stands for.
     7. The percentage that a fraction stands for.
     8. A number with its thousands grouped, negative as in accounts, or with its learnt column's unit.
+    9. A bound such as `<5`, if all that it allows lies in one state's interval.
 
     Failing those, a decimal comma is read as a point, midnight as its date, and accents in their other Unicode forms.
     """
@@ -136,6 +137,8 @@ class StateMatcher:
             return "; it stood for a gap in the sheet that the model was learnt from, so leave this finding out"
         if self.is_yes_or_no and _number(text) in (0, 1):
             return "; 0 and 1 might be positions, so write the state, or true or false"
+        if self.intervals and bound_in(text):
+            return "; a bound must lie within one state"
         if self.intervals and "," in text and self._matches(text.replace(",", "")):
             return "; a comma may mark decimals or thousands, so write the number without one"
         return ""
@@ -170,15 +173,27 @@ class StateMatcher:
         if self.placeholders and number_in(text.replace(",", ".")) in self.placeholders:
             return []
         found = next(filter(None, map(self._matches, _spellings(text))), None)
-        return found or self._as_percentage(text) or self._as_quantity(text)
+        return found or self._as_percentage(text) or self._as_quantity(text) or self._as_bound(text)
 
-    def _as_quantity(self, text: str) -> list[int]:
+    def _quantity(self, text: str) -> float:
         from hornbeam.model.quantities import quantity_in
 
         found = quantity_in(text)
         if not found or (found.unit != unit_of(self._notes) if found.unit else "," not in text and found.number >= 0):
+            return math.nan
+        return found.number
+
+    def _as_quantity(self, text: str) -> list[int]:
+        return [] if math.isnan(number := self._quantity(text)) else self._matches(repr(number))
+
+    def _as_bound(self, text: str) -> list[int]:
+        if not (bound := bound_in(text)) or not self.intervals:
             return []
-        return self._matches(repr(found.number))
+        sign, rest = bound
+        limit = next(filter(math.isfinite, [*map(number_in, _spellings(rest)), self._quantity(rest)]), None)
+        sides = None if limit is None else self.sides_of(limit)
+        states = [state for state, own in enumerate(sides or ()) if not own.isdisjoint(sign)]
+        return states if len(states) == 1 else []
 
     @cached_property
     def _percentages(self) -> dict[Hashable, list[int]]:
