@@ -1,7 +1,6 @@
 """Makes a variable of a column as people keep it, or says why it is set aside."""
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from hornbeam.data.binning import Spread, count_labels, interval_labels
 from hornbeam.data.cells import read_cell
 from hornbeam.data.censoring import Limits, censor, without_signs
 from hornbeam.data.columns import GAP, Codes, Column
+from hornbeam.data.identifiers import identifies, names_a_numbering
 from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.model.labels import listed
 from hornbeam.model.learnt import pooled_labels
@@ -23,7 +23,6 @@ from hornbeam.runtime.settings.learning import ColumnSettings
 EMPTY, CONSTANT, IDENTIFIERS = "are empty", "hold one value", "hold identifiers, dates or free text"
 _OTHER = "other"
 _MULTIPLIERS = ("%", "k", "m", "bn")  # beside which a bare number may be on another scale
-_NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|no|nr|num|number|key|code|ref|index|serial)\W*$)|[a-z]I[Dd]$")
 
 
 class Coded(NamedTuple):
@@ -46,6 +45,8 @@ class Coder:
 
     def code(self, column: Column) -> Coded | str:
         """Or what such columns do, if it is of no use."""
+        if column.kind != "categories" and identifies(column, self.settings):
+            return IDENTIFIERS
         if column.kind == "numbers":
             return self._of_numbers(column.name, column.floats())
         codes, labels = column.coded()
@@ -150,7 +151,7 @@ class Coder:
         whole = not (values % 1).any()
         if whole and len(values) == spread.rows.sum() > settings.most_points:
             in_a_run = values[-1] - values[0] < 2 * len(values) and len(values) >= 2 * settings.most_points
-            if in_a_run or _NAMES_AN_IDENTIFIER.search(name):
+            if in_a_run or names_a_numbering(name):
                 return IDENTIFIERS
         bins = self.bins or self._usual_bins(float(spread.amounts.sum()))
         repeated = spread.amounts.min() >= settings.least_rows and len(values) <= (self.bins or settings.most_points)

@@ -85,7 +85,11 @@ def evaluate(
     else:
         check_number("the number of folds", folds, 2, whole=True, most=max(len(scored), 2))
         learner = _Relearner(network, data, columns, variable, recipe, weight, options)
-        chances, unknown = learner.predict(_folds_of(actual, scored, folds, run.seed), on_fold)
+        others = [column for place, column in enumerate(data.columns) if place != columns[variable]]
+        owners = _owners(others, scored, settings, remarks)
+        dealt = _folds_of(actual, scored, owners, folds, run.seed)
+        folds = int(dealt.max()) + 1
+        chances, unknown = learner.predict(dealt, on_fold)
         chances = chances[scored]
     if unknown:
         cells = sum(unknown.values())
@@ -118,11 +122,35 @@ def _target_of(network: Network, target: str | None, recipe: Recipe | None) -> i
     return variable
 
 
-def _folds_of(actual: Ints, scored: Ints, count: int, seed: int) -> Ints:
+def _owners(columns: list["Column"], scored: Ints, settings: Settings, remarks: list[str]) -> Ints:
+    """For each scored row, a number from 0 that it shares with those of its patient, by the coarsest identifier."""
+    from hornbeam.data.identifiers import identifies
+
+    owners, name = np.arange(len(scored)), None
+    for column in columns:
+        if identifies(column, settings.columns):
+            codes = column.coded()[0][scored]
+            own = np.unique(np.where(codes < 0, -1 - np.arange(len(codes)), codes), return_inverse=True)[1]
+            if 0 < own.max() < owners.max():
+                owners, name = own, column.name
+    if name is not None:
+        remarks.append(
+            f"rows with the same {name!r} are kept in one fold, so the scores are for a new one; "
+            f"there are only {owners.max() + 1:,}, so the accuracy may be less sure than its interval says"
+        )
+    return owners
+
+
+def _folds_of(actual: Ints, scored: Ints, owners: Ints, count: int, seed: int) -> Ints:
     """Each row's fold, with the states dealt evenly. A row that is not scored is in none, and so always learnt from."""
-    shuffled = np.random.default_rng(seed).permutation(scored)
+    states = np.zeros(owners.max() + 1, np.int64)
+    rarest_last = np.argsort(-np.bincount(actual[scored])[actual[scored]], kind="stable")
+    states[owners[rarest_last]] = actual[scored][rarest_last]  # an owner counts as the rarest of its states
+    shuffled = np.random.default_rng(seed).permutation(len(states))
+    dealt = np.empty(len(states), np.int64)
+    dealt[shuffled[np.argsort(states[shuffled], kind="stable")]] = np.arange(len(states)) % count
     folds = np.full(len(actual), -1)
-    folds[shuffled[np.argsort(actual[shuffled], kind="stable")]] = np.arange(len(scored)) % count
+    folds[scored] = dealt[owners]
     return folds
 
 
