@@ -1,8 +1,11 @@
+import itertools
 import threading
 
 import pytest
 
 from hornbeam.runtime.crew import Crew
+from hornbeam.runtime.options import Options
+from hornbeam.runtime.run import LimitReachedError, Run
 from hornbeam.runtime.work import finish
 
 
@@ -40,3 +43,22 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
     with pytest.raises(MemoryError), Crew(2) as crew:
         finish(crew.side_by_side([wait(), fail()]))
+
+
+@pytest.mark.parametrize("error", [LimitReachedError, KeyboardInterrupt])
+def test_no_thread_outlives_a_task_that_is_cut_short(error):
+    def endless():
+        with Crew(3) as crew:
+            yield from crew.side_by_side([itertools.repeat(1) for _ in range(3)])
+
+    def after_slice():
+        started.update(set(threading.enumerate()) - before)
+        if error is KeyboardInterrupt:
+            raise error
+
+    before, started = set(threading.enumerate()), set()
+    task = endless()  # held, as by the traceback that a notebook keeps
+    with pytest.raises(error):
+        Run(Options(work=1000)).finish(task, after_slice)
+    assert started
+    assert not any(thread.is_alive() for thread in started)

@@ -3,11 +3,12 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from hornbeam.runtime.run import LimitReachedError, Run
+from hornbeam.runtime.work import close
 
 _WATCH_SECONDS = 0.05
 _WAITING_SECONDS = 0.001
@@ -103,8 +104,7 @@ class Scheduler:
     def close(self) -> None:
         """Engines give back what they have borrowed now, and not when they are collected, out of a later stage's."""
         for task in self._idle.values():
-            if isinstance(task, Generator):
-                task.close()
+            close(task)
 
     def turns(self, board: _Board, *, only_in_single_file: bool = False) -> Iterator[int]:
         while not board.finished:

@@ -13,6 +13,7 @@ from hornbeam.errors import NoAnswerError
 from hornbeam.runtime.machine import available_cores
 from hornbeam.runtime.memory import Memory
 from hornbeam.runtime.options import Options
+from hornbeam.runtime.work import close
 
 Limit = Literal["time", "work", "restarts", "interrupt"]
 Result = TypeVar("Result")
@@ -155,12 +156,19 @@ class Run:
     @overload
     def finish(self, task: Iterator[int], after_slice: Callable[[], None] | None = None) -> object: ...
     def finish(self, task: Iterator[int], after_slice: Callable[[], None] | None = None) -> object:
-        """Run a task to its end and return its result, unless a limit comes first."""
-        while True:
-            try:
-                self.spent += next(task)
-            except StopIteration as done:
-                return done.value
-            if after_slice:
-                after_slice()
-            self.check()
+        """Run a task to its end and return its result, unless a limit comes first.
+
+        A task that is cut short is closed, or its threads would last for as long as anything holds the error.
+        """
+        try:
+            while True:
+                try:
+                    self.spent += next(task)
+                except StopIteration as done:
+                    return done.value
+                if after_slice:
+                    after_slice()
+                self.check()
+        except BaseException:
+            close(task)
+            raise

@@ -26,6 +26,12 @@ def finish(task: Iterator[int]) -> object:
             return done.value
 
 
+def close(task: Iterator[int]) -> None:
+    """Have a task give back its threads and memory now, and not when it is collected."""
+    if isinstance(task, Generator):
+        task.close()
+
+
 def counted(task: Generator[int, None, Result]) -> Generator[int, None, tuple[Result, int]]:
     """The task's result, and all the work that it took."""
     total = 0

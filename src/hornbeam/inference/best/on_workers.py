@@ -73,7 +73,7 @@ class WorkerEngines:
         self._options = options
         self._board = Board(FactorGraph(*arrays), Run(options).memory, gap, options.settings)
         self._borrower = Borrower(self._board)
-        self._turns: Iterator[int] | None = None
+        self._scheduler: Scheduler | None = None
 
     def __call__(self, task: Task) -> Report:
         board = self._board
@@ -84,11 +84,11 @@ class WorkerEngines:
             if task.branch:
                 searched = run.finish(self._borrower.search(task.branch, task.work))
                 return Report(Standing.of(board), searched is None, searched)
-            if self._turns is None:
+            if self._scheduler is None:
                 # Mini-buckets draw no random numbers, so they would only repeat the caller's.
                 engines = engines_for(board, "annealing", task.seed, 1)
-                self._turns = Scheduler([each for each in engines if not isinstance(each, Buckets)]).turns(board)
-            run.finish(self._turns)
+                self._scheduler = Scheduler([each for each in engines if not isinstance(each, Buckets)])
+            run.finish(self._scheduler.turns(board))
             return Report(Standing.of(board), exhausted=True)
         return Report(Standing.of(board), exhausted=False)
 

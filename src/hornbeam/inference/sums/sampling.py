@@ -1,7 +1,6 @@
 """Samples: ancestral from a network's prior, exact from a posterior where its sum is, else by weighted draws."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,8 +35,8 @@ def from_posterior(graph: FactorGraph, allowed: Flags, samples: Ints, run: Run) 
     graph, paid = levelled(graph, allowed)
     answer = None
     spare = run.settings.sums.late_samples_share
-    with run.giving_way(spare), closing(draw_exactly(graph, allowed, samples, run)) as task:
-        answer = run.finish(task)
+    with run.giving_way(spare):
+        answer = run.finish(draw_exactly(graph, allowed, samples, run))
     if answer:
         require_precision(answer.log_total)
         return Posterior(np.zeros(0), answer.log_total - paid, True, answer.method)
