@@ -11,7 +11,7 @@ from hornbeam._kernels.arrays import Flags, Floats, Ints, ranges
 from hornbeam.data.sheet import Filled, Page, Sheet
 from hornbeam.data.spelling import numbers_in
 from hornbeam.data.texts import Cells, Numbers, OwnCells, Texts
-from hornbeam.model.quantities import quantity_in
+from hornbeam.model.quantities import quantity_in, unflagged
 from hornbeam.model.variables import Variables
 from hornbeam.results.cases import INVALID, Answers, Derived
 
@@ -164,15 +164,16 @@ class Layout:
 
 def _is_measured(cells: OwnCells, variables: Variables, variable: int) -> bool:
     """Whether it holds numbers, and none of the intervals' labels."""
-    if cells.kind not in ("text", "numbers") or not variables.matcher(variable).intervals:
+    if cells.kind not in ("text", "numbers") or not (intervals := variables.matcher(variable).intervals):
         return False
     if cells.kind == "numbers":
         return True
     texts = cells.first_texts(_SAMPLED_CELLS)
     words = [text for text, number in zip(texts, numbers_in(texts), strict=True) if np.isnan(number)]
-    if any(variables.exact_state(variable, word) is not None for word in words):
+    states = (variables.exact_state(variable, word) for word in words)
+    if any(state is not None and intervals[state] for state in states):
         return False
-    return len(words) < len(texts) or any(map(quantity_in, words))
+    return len(words) < len(texts) or any(quantity_in(unflagged(word)) for word in words)
 
 
 def _repeated(text: str, count: int) -> Texts:

@@ -16,13 +16,24 @@ from hornbeam.data.identifiers import identifies, names_a_numbering
 from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.model.labels import listed
 from hornbeam.model.learnt import pooled_labels
-from hornbeam.model.quantities import quantity_in
+from hornbeam.model.quantities import quantity_in, singular, unflagged
 from hornbeam.model.variables import Variables
 from hornbeam.runtime.settings.learning import ColumnSettings
 
 EMPTY, CONSTANT, IDENTIFIERS = "are empty", "hold one value", "hold identifiers, dates or free text"
 _OTHER = "other"
 _MULTIPLIERS = ("%", "k", "m", "bn")  # beside which a bare number may be on another scale
+_UNRECORDED = (
+    "missing",
+    "unknown",
+    "unk",
+    "n.a.",
+    "not available",
+    "not done",
+    "not measured",
+    "not recorded",
+    "not tested",
+)
 
 
 class Coded(NamedTuple):
@@ -33,6 +44,8 @@ class Coded(NamedTuple):
     pooled: tuple[str, ...] = ()  # the labels that the last state stands for
     unit: str = ""  # that the numbers were written with
     strays: tuple[str, ...] = ()  # placeholders, and the commonest texts among the numbers, in lower case
+    words: int = 0  # the last states, which are texts among the numbers and have no place in their order
+    flagged: bool = False  # whether some numbers had flags
 
 
 @dataclass
@@ -92,31 +105,50 @@ class Coder:
     ) -> Coded | str | None:
         if are_codes(labels):
             return None
-        bare, signs = without_signs(labels)
+        plain = _without_flags(labels, counts)
+        bare, signs = without_signs(plain)
         numbers, unit = _quantities(bare, counts) or (numbers_in(bare), "")
         if as_target and not self._is_measured(numbers[counts > 0]):
             return None
         limits = censor(numbers, signs, counts)
         strays = np.flatnonzero(np.isnan(numbers) & (counts > 0))
-        few = max(self.settings.stray_share * counts.sum(), 1)
-        if counts[strays].sum() > few and 4 * len(strays) > min(
-            int(np.count_nonzero(counts)), 4 * self.settings.few_strays
-        ):
+        if not self._are_strays(strays, labels, counts):
             return None
-        if 2 * counts[strays].sum() > counts.sum():
-            return None
-        shown = listed([labels[stray][:40] for stray in strays.tolist()])
-        found = self._of_numbers(column.name, np.append(numbers, np.nan)[column.coded()[0]], limits)
+        codes = column.coded()[0]
+        found = self._of_numbers(column.name, np.append(numbers, np.nan)[codes], limits)
         if isinstance(found, str):
             return found
+        amounts = self._cases(codes, counts)
+        least = max(self.settings.least_rows, self.settings.rare_share * amounts.sum())
+        common = strays[amounts[strays] >= least].tolist()
+        words = [text for text in common if _says_something(labels[text], amounts[text] / amounts.sum())]
+        for word in words:
+            found.codes[codes == word] = len(found.states)
+            found.states.append(labels[word])
+        strays = np.setdiff1d(strays, words)
         read = "fractions (50% is 0.5)" if unit == "%" else f"numbers in {unit!r}" if unit else "numbers"
         if bounds := [labels[place][:40] for place in signs if np.isinf(numbers[place])]:
             read += f", with the outer intervals for {listed(bounds)}"
-        self.remarks.append(
-            f"the column {column.name!r} is read as {read}" + f", with gaps for {shown}" * bool(len(strays))
-        )
+        if flagged := [label for label, own in zip(labels, plain, strict=True) if label != own]:
+            read += f", without flags as in {flagged[0]!r}"
+        if words:
+            read += f", with a state for each of {listed([labels[word][:40] for word in words])}"
+        if len(strays):
+            read += f", with gaps for {listed([labels[stray][:40] for stray in strays.tolist()])}"
+        self.remarks.append(f"the column {column.name!r} is read as {read}")
         commonest = strays[np.argsort(-counts[strays], kind="stable")[: self.settings.most_labels]].tolist()
-        return found._replace(unit=unit, strays=(*found.strays, *(labels[stray].casefold() for stray in commonest)))
+        gaps = (*found.strays, *(labels[stray].casefold() for stray in commonest))
+        return found._replace(unit=unit, strays=gaps, words=len(words), flagged=bool(flagged))
+
+    def _are_strays(self, texts: Ints, labels: list[str], counts: Ints) -> bool:
+        """Whether these labels leave the column one of numbers. Many with digits, such as `V45.1`, suggest codes."""
+        settings = self.settings
+        cells, seen = counts[texts].sum(), np.count_nonzero(counts)
+        if cells <= max(settings.stray_share * counts.sum(), 1):
+            return True
+        if 4 * len(texts) > seen or (2 * cells > counts.sum() and seen - len(texts) <= settings.most_points):
+            return False
+        return sum(any(map(str.isdigit, labels[text])) for text in texts.tolist()) <= settings.few_strays
 
     def _is_measured(self, numbers: Floats) -> bool:
         """Rather than the numbers of classes."""
@@ -185,22 +217,41 @@ class Coder:
         return max(round(rate * math.log10(max(rows, 1))), 2)
 
 
+def _says_something(text: str, share: float) -> bool:
+    """Such as `ND` or `trace`, which is not missing at random. A dash in most cells may be an account's zero."""
+    if any(map(str.isdigit, text)) or text.casefold() in _UNRECORDED:
+        return False
+    return any(map(str.isalpha, text)) or share > 1 / 2
+
+
+def _without_flags(labels: list[str], counts: Ints) -> list[str]:
+    """The labels as they are where `L` or `H` is a unit: the column's own, or one beside another."""
+    plain = list(map(unflagged, labels))
+    if plain == labels or ((own := _quantities(without_signs(labels)[0], counts)) and own[1] in ("L", "H")):
+        return labels
+    units = [found.unit if (found := quantity_in(text)) else None for text in plain]
+    lack_one = any(unit == "" and label[-1] in "LH" for unit, label in zip(units, labels, strict=True))
+    return labels if lack_one and any(units) else plain
+
+
 def _quantities(labels: list[str], counts: Ints) -> tuple[Floats, str] | None:
     """Each label's number or NaN, if most cells have one unit and none has another, or some are negative."""
     numbers = np.full(len(labels), np.nan)
     cells: Counter[str] = Counter()  # by unit
-    spare = counts.sum() / 2  # cells without a number, past which the rest need not be read
+    spare = np.count_nonzero(counts) / 2  # labels without a number, past which the rest need not be read
+    spellings = {}  # of each unit
     for place in np.flatnonzero(counts).tolist():
         if found := quantity_in(labels[place]):
             numbers[place] = found.number
             if found.unit or found.number:
-                cells[found.unit] += counts[place]
-        elif (spare := spare - counts[place]) < 0 or labels[place].lstrip("-$€£¥₹ ")[:1].isdigit():
+                cells[singular(found.unit)] += counts[place]
+                spellings[singular(found.unit)] = found.unit
+        elif (spare := spare - 1) < 0 or labels[place].lstrip("-$€£¥₹ ")[:1].isdigit():
             return None
     if len(units := cells.keys() - {""}) != 1:
         return (numbers, "") if not units and (numbers < 0).any() else None
     unit = units.pop()
-    return None if cells[""] > (0 if unit.lower() in _MULTIPLIERS else cells[unit]) else (numbers, unit)
+    return None if cells[""] > (0 if unit.lower() in _MULTIPLIERS else cells[unit]) else (numbers, spellings[unit])
 
 
 def _keeping(kept: Ints, codes: Codes, labels: list[str], rest: int = GAP) -> Coded:

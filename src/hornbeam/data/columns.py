@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hornbeam._kernels.arrays import Flags, Floats
 from hornbeam.data.spelling import EITHER_COMMA, are_codes, are_gaps, numbers_in
 from hornbeam.data.texts import OwnCells, Texts
-from hornbeam.model.matching import as_yes_or_no
+from hornbeam.model.matching import as_yes_or_no, loosely
 from hornbeam.model.variables import listed
 
 Kind = Literal["numbers", "text", "booleans", "categories"]
@@ -126,7 +126,7 @@ class ColumnBuilder:
         if len(coded) < len(pieces):
             self._pieces = [piece if isinstance(piece, Texts) else _as_texts(piece) for piece in pieces]
             return self.finish()
-        if all(map(EITHER_COMMA.fullmatch, compress(texts, are_strays))):
+        if all(EITHER_COMMA.fullmatch(text.lstrip("<>≤≥= ")) for text in compress(texts, are_strays)):
             unclear = texts[are_strays.argmax()]
             self._remarks.append(
                 f"the column {self._name!r} is read as text: the comma in {unclear!r} may mark decimals or thousands"
@@ -152,7 +152,7 @@ class ColumnBuilder:
     def _in_one_case(self, column: Column) -> Column:
         """`yes` and `Yes` become the commoner of them. Alleles and genotypes, such as `Aa` and `AA`, stay apart."""
         codes, labels = column.coded()
-        folded = [unicodedata.normalize("NFKC", label).casefold().removesuffix(".") for label in labels]
+        folded = list(map(loosely, labels))
         may_be_alleles = len(set(folded)) == 1 and folded[0] not in ("yes", "no")
         if may_be_alleles or len(set(folded)) == len(labels) or all(map(_GENOTYPE.fullmatch, folded)):
             return column
@@ -160,7 +160,7 @@ class ColumnBuilder:
         commonest = {folded[code]: labels[code] for code in np.argsort(counts, kind="stable").tolist()}
         rarer = [label for label, key in zip(labels, folded, strict=True) if commonest[key] != label]
         self._remarks.append(
-            f"in the column {self._name!r}, letter case, width and a last point are ignored in {listed(rarer)}"
+            f"in the column {self._name!r}, letter case, width, spaces and a last point are ignored in {listed(rarer)}"
         )
         texts = [*(commonest[key] for key in folded), ""]
         return self._labelled("text", [Texts(texts, codes)], texts)

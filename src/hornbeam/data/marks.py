@@ -12,7 +12,8 @@ _OTHER = {".": ",", ",": "."}
 # Each is filled in with a mark, and matches a whole cell of packed texts. A unit may follow the number.
 _UNIT = rb"(?=[^\d.,\xff]{0,12}\xff)"
 _SURE_DECIMAL = rb"\xff *[-+]?(?:\d*[%b](?:\d\d?|\d{4,})|(?:0|\d{4,})[%b]\d+)" + _UNIT
-_GROUPED = rb"\xff *[-+]?[1-9]\d{0,2}(?:[%b]\d{3}){1,2}(?:[%b]\d+)?" + _UNIT
+_BOUND = rb"(?:(?:[<>]=?|\xe2\x89[\xa4\xa5]) *)?"
+_GROUPED = rb"\xff *" + _BOUND + rb"[-+]?[1-9]\d{0,2}(?:[%b]\d{3}){1,2}(?:[%b]\d+)?" + _UNIT
 _EITHER_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _SMALL = re.compile(r"\d{1,3}")
 

@@ -15,7 +15,7 @@ from hornbeam.data.coding import Coded, Coder
 from hornbeam.errors import InputError
 from hornbeam.learning.recipe import Recipe
 from hornbeam.model.labels import listed
-from hornbeam.model.learnt import POOLED, RECIPE, STRAYS, UNIT, UNORIENTED
+from hornbeam.model.learnt import FLAGGED, POOLED, RECIPE, STRAYS, UNIT, UNORIENTED
 from hornbeam.model.network import Network
 from hornbeam.model.notes import Notes
 from hornbeam.model.tables import Family, factor_graph
@@ -52,6 +52,8 @@ class Sample:
                 properties[name][STRAYS] = json.dumps(column.strays)
             if column.unit:
                 properties[name][UNIT] = json.dumps(column.unit)
+            if column.flagged:
+                properties[name][FLAGGED] = json.dumps(True)
         for child, parents in unoriented.items():
             properties[self.names[child]][UNORIENTED] = json.dumps([self.names[parent] for parent in parents])
         variables = Variables(self.names, [tuple(column.states) for column in self.columns])

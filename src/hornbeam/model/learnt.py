@@ -10,6 +10,7 @@ UNORIENTED = "hornbeam_unoriented"  # of a variable: the parents whose arcs coul
 POOLED = "hornbeam_pooled"  # of a variable: the rare labels that its last state stands for
 STRAYS = "hornbeam_strays"  # of a variable: the texts among its column's numbers, which were taken as gaps
 UNIT = "hornbeam_unit"  # of a variable: what its column's numbers were written with
+FLAGGED = "hornbeam_flagged"  # of a variable: whether some of its column's numbers had flags, such as H and L
 
 
 def _stored(notes: Notes, key: str, kind: type) -> Any:
@@ -35,6 +36,10 @@ def stray_texts(notes: Notes) -> list[str]:
 
 def unit_of(notes: Notes) -> str:
     return str(_stored(notes, UNIT, str) or "")
+
+
+def is_flagged(notes: Notes) -> bool:
+    return bool(_stored(notes, FLAGGED, bool))
 
 
 def pooled_labels(notes: Notes) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.model.intervals import NO_STATE, SEVERAL_STATES, Interval, Ruler, bound_in, interval_in, intervals_of
-from hornbeam.model.learnt import pooled_labels, stray_texts, unit_of
+from hornbeam.model.learnt import is_flagged, pooled_labels, stray_texts, unit_of
 from hornbeam.model.notes import Notes
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -35,6 +35,11 @@ def is_gap(value: object) -> bool:
 
 def _folded(label: str) -> str:
     return label.strip().casefold()
+
+
+def loosely(label: str) -> str:
+    """Without letter case, width, extra spaces or a last point. Labels that agree in this are learnt as one."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def _number(label: str) -> Hashable:
@@ -98,6 +103,8 @@ class StateMatcher:
     7. The percentage that a fraction stands for.
     8. A number with its thousands grouped, negative as in accounts, or with its learnt column's unit.
     9. A bound such as `<5`, if all that it allows lies in one state's interval.
+    10. Any of these with a flag, as in `7.2 H`, if the learnt column had flags.
+    11. The label, or a rare one, but for width, extra spaces or a last point.
 
     Failing those, a decimal comma is read as a point, midnight as its date, and accents in their other Unicode forms.
     """
@@ -123,11 +130,14 @@ class StateMatcher:
     def sides_of(self, number: float) -> list[set[str]] | None:
         """For each state, which of "<", "=" and ">" its values can be to the number. None unless all are numbers."""
         intervals = [own for own in self.intervals or map(interval_in, self._labels) if own]
-        if len(intervals) < len(self._labels):
-            return None
+        return self._sides(number, intervals) if len(intervals) == len(self._labels) else None
+
+    def _sides(self, number: float, intervals: Sequence[Interval | None]) -> list[set[str]]:
         holders = self._matches(repr(number))
         return [
             {side for side, met in (("<", own.low < number), ("=", state in holders), (">", own.high > number)) if met}
+            if own
+            else set()
             for state, own in enumerate(intervals)
         ]
 
@@ -163,9 +173,17 @@ class StateMatcher:
                 indexes.append(_Index(_number, truths))
         indexes.append(_Index(number_in, self._notes.values))
         indexes.append(_Index(interval_in, self.intervals or ()))
-        indexes.append(pooled := _Index(_folded, ()))
-        pooled.states = {_folded(label): [len(self._labels) - 1] for label in pooled_labels(self._notes)}
+        indexes.append(self._pooled(_folded))
         return [index for index in indexes if index.states]
+
+    def _pooled(self, spell: Callable[[str], Hashable]) -> _Index:
+        index = _Index(spell, ())
+        index.states = {spell(label): [len(self._labels) - 1] for label in pooled_labels(self._notes) if spell(label)}
+        return index
+
+    @cached_property
+    def _loose_indexes(self) -> tuple[_Index, _Index]:
+        return _Index(loosely, map(loosely, self._labels)), self._pooled(loosely)
 
     def matches(self, value: object) -> list[int]:
         """The states that the value could mean."""
@@ -173,15 +191,22 @@ class StateMatcher:
         if self.placeholders and number_in(text.replace(",", ".")) in self.placeholders:
             return []
         found = next(filter(None, map(self._matches, _spellings(text))), None)
-        return found or self._as_percentage(text) or self._as_quantity(text) or self._as_bound(text)
+        found = found or self._as_percentage(text) or self._as_quantity(text) or self._as_bound(text)
+        return found or self._without_flag(text) or self._loose_indexes[0](text) or self._loose_indexes[1](text)
+
+    def _without_flag(self, text: str) -> list[int]:
+        from hornbeam.model.quantities import unflagged
+
+        return self.matches(bare) if is_flagged(self._notes) and (bare := unflagged(text)) != text else []
 
     def _quantity(self, text: str) -> float:
-        from hornbeam.model.quantities import quantity_in
+        from hornbeam.model.quantities import quantity_in, singular
 
-        found = quantity_in(text)
-        if not found or (found.unit != unit_of(self._notes) if found.unit else "," not in text and found.number >= 0):
+        if not (found := quantity_in(text)):
             return math.nan
-        return found.number
+        if found.unit:
+            return found.number if singular(found.unit) == singular(unit_of(self._notes)) else math.nan
+        return found.number if "," in text or found.number < 0 else math.nan
 
     def _as_quantity(self, text: str) -> list[int]:
         return [] if math.isnan(number := self._quantity(text)) else self._matches(repr(number))
@@ -191,8 +216,8 @@ class StateMatcher:
             return []
         sign, rest = bound
         limit = next(filter(math.isfinite, [*map(number_in, _spellings(rest)), self._quantity(rest)]), None)
-        sides = None if limit is None else self.sides_of(limit)
-        states = [state for state, own in enumerate(sides or ()) if not own.isdisjoint(sign)]
+        sides = [] if limit is None else self._sides(limit, self.intervals)
+        states = [state for state, own in enumerate(sides) if not own.isdisjoint(sign)]
         return states if len(states) == 1 else []
 
     @cached_property

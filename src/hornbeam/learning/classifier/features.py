@@ -28,13 +28,17 @@ def feature_of(column: Coded, codes: NDArray[np.int16], weights: Floats, setting
     if size > settings.most_smoothed:
         return Feature(codes, shares, None)
     covariance = np.eye(size)
-    if column.ordered and size > 2:
-        strides = np.ones(size - 1)
+    if column.ordered and (ranked := size - column.words) > 2:
+        strides = np.ones(ranked - 1)
         strides[list(column.steps)] = settings.step
         places = np.append(0, strides.cumsum()) / strides.sum()
         walk = 6 * np.minimum.outer(places, places)  # each scaled to a variance of about 1
         line = 12 * np.outer(places, places)
-        covariance = settings.rough * covariance + settings.trend * line + (1 - settings.rough - settings.trend) * walk
+        along = settings.rough * np.eye(ranked) + settings.trend * line + (1 - settings.rough - settings.trend) * walk
+        if column.words:  # which then lean to the numbers' mean, not to the lowest
+            about = np.eye(ranked) - shares[:ranked] / shares[:ranked].sum()
+            along = about @ along @ about.T
+        covariance[:ranked, :ranked] = along
     roots = np.sqrt(shares)
     centring = roots[:, None] * (np.eye(size) - shares)
     variances, axes = np.linalg.eigh(centring @ covariance @ centring.T)
