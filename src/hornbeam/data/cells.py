@@ -13,6 +13,7 @@ from hornbeam.data.sheet import Page, Sheet, find_column
 from hornbeam.data.spelling import GAPS, numbers_of
 from hornbeam.data.texts import OwnCells, Texts
 from hornbeam.errors import InputError
+from hornbeam.model.genotypes import is_no_call
 from hornbeam.model.learnt import stray_texts
 from hornbeam.model.matching import number_in
 from hornbeam.model.variables import Variables
@@ -32,7 +33,11 @@ def read_cell(variables: Variables, variable: int, text: str) -> int | str:
         return UNOBSERVED
     label = next(filter(variables.matcher(variable).matches, (text, text.removeprefix("'"))), None)
     folded = text.strip().casefold()
-    if label is None and (folded in GAPS or folded in stray_texts(variables.notes_of(variable))):
+    if label is None and (
+        folded in GAPS
+        or folded in stray_texts(variables.notes_of(variable))
+        or is_no_call(folded, among_genotypes=variables.matcher(variable).holds_genotypes)
+    ):
         return UNOBSERVED
     try:
         return variables.find_state(variable, label or text[:200])

@@ -11,9 +11,11 @@ from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
 from hornbeam.data.cells import read_cell
 from hornbeam.data.censoring import Limits, censor, without_signs
-from hornbeam.data.columns import GAP, Codes, Column
+from hornbeam.data.columns import GAP, Codes, Column, ColumnBuilder
 from hornbeam.data.identifiers import identifies, names_a_numbering
 from hornbeam.data.spelling import are_codes, numbers_in
+from hornbeam.data.texts import Texts
+from hornbeam.model.genotypes import are_genotypes, genotype_in, is_no_call
 from hornbeam.model.labels import listed
 from hornbeam.model.learnt import pooled_labels
 from hornbeam.model.quantities import quantity_in, singular, unflagged
@@ -55,11 +57,14 @@ class Coder:
     weights: Floats | None = None
     classes: Ints | None = None  # that the intervals should tell apart
     remarks: list[str] = field(default_factory=list)
+    _respelt: list[str] = field(default_factory=list)  # columns
+    _readings: set[str] = field(default_factory=set)  # of their labels
 
     def code(self, column: Column) -> Coded | str:
         """Or what such columns do, if it is of no use."""
         if column.kind != "categories" and identifies(column, self.settings):
             return IDENTIFIERS
+        column = self._as_called(column)
         if column.kind == "numbers":
             return self._of_numbers(column.name, column.floats())
         codes, labels = column.coded()
@@ -74,6 +79,7 @@ class Coder:
 
     def code_target(self, column: Column) -> Coded | str:
         """Every class stays, however rare."""
+        column = self._as_called(column)
         if column.kind == "numbers" and self._is_measured(column.floats()):
             self.remarks.append(f"the target {column.name!r} is a measurement, so its classes are intervals")
             return self._of_numbers(column.name, column.floats())
@@ -88,6 +94,33 @@ class Coder:
         if not counts.any() or self._seldom_repeats(self._cases(codes, counts)):
             return IDENTIFIERS if counts.any() else EMPTY
         return _keeping(np.flatnonzero(counts), codes, labels)
+
+    def _as_called(self, column: Column) -> Column:
+        """With gaps for no-calls, and one label for each genotype, unless all are phased."""
+        if column.kind != "text":
+            return column
+        codes, labels = column.coded()
+        if len(labels) > self.settings.most_labels and "." not in labels:
+            return column
+        called = [label for label in labels if not is_no_call(label, among_genotypes=True)]
+        among_genotypes = are_genotypes(called)
+        texts = ["" if is_no_call(label, among_genotypes=among_genotypes) else label for label in labels]
+        if among_genotypes and not all("|" in label for label in called):
+            first = {genotype_in(label): label for label in reversed(called)}
+            texts = [text and first[genotype_in(text)] for text in texts]
+        if texts == labels:
+            return column
+        changed = [(label, text) for label, text in zip(labels, texts, strict=True) if label != text]
+        self._readings.update(f"{label!r} as {repr(text) if text else 'a gap'}" for label, text in changed)
+        self._respelt.append(column.name)
+        builder = ColumnBuilder(column.name, [])
+        builder.add(Texts([*texts, ""], np.where(codes == GAP, len(texts), codes.astype(np.int64))))
+        return builder.finish()
+
+    def closing_remarks(self) -> list[str]:
+        """One for all columns, since there may be thousands of markers."""
+        readings = ", ".join(sorted(self._readings)[:8]) + ", ..." * (len(self._readings) > 8)
+        return [f"the columns {listed(self._respelt)} are read with {readings}"] if self._readings else []
 
     def _cases(self, codes: Codes, counts: Ints) -> Floats:
         """For each label, its rows, or their weight if that is more."""

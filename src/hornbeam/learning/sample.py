@@ -117,5 +117,5 @@ def sample_of(data: Dataset, recipe: Recipe, run: Run, name: str = "learnt") -> 
         raise InputError("; ".join([f"{data.name}: no column is left to learn from", *aside]))
     names = list(kept)
     place = None if recipe.target is None else names.index(recipe.target)
-    remarks = [*aside, *coder.remarks]
+    remarks = [*aside, *coder.remarks, *coder.closing_remarks()]
     return Sample(name, recipe, names, list(kept.values()), codes[: len(kept)], weights, place, set_aside, remarks)

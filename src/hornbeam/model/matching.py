@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
+from hornbeam.model.genotypes import are_genotypes, genotype_in
 from hornbeam.model.intervals import NO_STATE, SEVERAL_STATES, Interval, Ruler, bound_in, interval_in, intervals_of
 from hornbeam.model.learnt import is_flagged, pooled_labels, stray_texts, unit_of
 from hornbeam.model.notes import Notes
@@ -99,7 +100,7 @@ class StateMatcher:
     3. True and false for yes and no. Where there are two states, also Y and N; and 1 and 0, unless yes is first.
     4. The number that a file gives as the state's value.
     5. The same interval written another way, or a number in the state's interval.
-    6. A rare label that a learnt network's last state stands for.
+    6. The same genotype written another way, or a rare label that a learnt network's last state stands for.
     7. The percentage that a fraction stands for.
     8. A number with its thousands grouped, negative as in accounts, or with its learnt column's unit.
     9. A bound such as `<5`, if all that it allows lies in one state's interval.
@@ -126,6 +127,10 @@ class StateMatcher:
     @property
     def is_yes_or_no(self) -> bool:
         return len(self._labels) == 2 and set(map(_truth_or_initial, self._labels)) == {True, False}
+
+    @property
+    def holds_genotypes(self) -> bool:
+        return are_genotypes(self._labels)
 
     def sides_of(self, number: float) -> list[set[str]] | None:
         """For each state, which of "<", "=" and ">" its values can be to the number. None unless all are numbers."""
@@ -173,6 +178,8 @@ class StateMatcher:
                 indexes.append(_Index(_number, truths))
         indexes.append(_Index(number_in, self._notes.values))
         indexes.append(_Index(interval_in, self.intervals or ()))
+        if self.holds_genotypes:
+            indexes.append(_Index(genotype_in, map(genotype_in, self._labels)))
         indexes.append(self._pooled(_folded))
         return [index for index in indexes if index.states]
 
