@@ -37,6 +37,11 @@ def test_flagged_numbers_are_learnt_and_found_as_bare_ones_are(low, usual, high,
     assert states_of(hb.load(path), cells) == states_of(bare.network, LEVELS)
 
 
+def test_most_cells_may_be_flagged():
+    cells = [f"{level} {'L' if level < 1 else 'H' if level > 2 else ''}" for level in LEVELS]
+    assert learnt(cells).score == pytest.approx(learnt(LEVELS).score)
+
+
 def test_litres_are_no_flag():
     assert "numbers in 'L'" in str(learnt([f"{level} L" for level in LEVELS]).remarks)
     mixed = [f"{level} L" if level > 9 else f"{row} mL" for row, level in enumerate(LEVELS)]
@@ -86,3 +91,13 @@ def test_spellings_that_were_learnt_as_one_label_are_found_as_it():
     network = learnt(cells).network
     assert network.states("x") == ("mild.", "very bad")
     assert states_of(network, cells[:8]) == [0, 0, 0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("codes", "are_gaps"), [((998, 999), True), ((777, 888, 999), True), ((500, 999), False)])
+def test_a_survey_may_have_several_placeholders(codes, are_gaps):
+    ages = [codes[row % len(codes)] if row < 30 else 18 + row % 60 for row in range(400)]
+    assert (states_of(learnt(ages).network, codes) == [-1] * len(codes)) == are_gaps
+
+
+def test_high_scores_are_no_placeholders():
+    assert -1 not in states_of(learnt([80 + row % 20 for row in range(400)]).network, [97, 98, 99])

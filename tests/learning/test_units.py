@@ -55,3 +55,17 @@ def test_text_that_was_a_gap_in_learning_is_one_in_later_sheets(tmp_path):
     x = variables.find_variable("x")
     assert read_cell(variables, x, "Broken") == read_cell(variables, x, "")
     assert "has no state 'bent'" in read_cell(variables, x, "bent")
+
+
+@pytest.mark.parametrize("stray", ["900 lb", "900-950 kg"])
+def test_a_few_cells_in_another_form_cost_only_themselves(stray):
+    cells = [f"{number} kg" for number in NUMBERS[1:]]
+    learnt = hb.learn({"x": [stray, *cells], "y": SIZES}, target="y")
+    assert learnt.score == hb.learn({"x": [None, *NUMBERS[1:]], "y": SIZES}, target="y").score
+    assert f"with gaps for {stray!r}" in str(learnt.remarks)
+
+
+@pytest.mark.parametrize("form", ["{}/{}", "{}:{} h"])
+def test_pairs_of_numbers_are_named_as_such(form):
+    learnt = hb.learn({"x": [form.format(*divmod(number, 50)) for number in NUMBERS], "y": SIZES})
+    assert "two numbers in each cell" in learnt.set_aside["x"]

@@ -99,3 +99,12 @@ def test_the_command_and_its_plot(run):
     printed = run("evaluate", "pumps.net", "pumps")
     assert ("flatter" in printed.stderr, "flatter" in printed.stdout) == (True, False)
     assert "flatter" in str(hb.evaluate(hb.load("pumps.net"), "pumps"))
+
+
+@pytest.mark.parametrize("label", ["NA", "null", "*"])
+def test_a_state_that_is_spelt_as_a_gap_is_still_that_state(label, write):
+    cause = hb.Node("x", [label, "EU"], [0.5, 0.5])
+    network = hb.Network([cause, hb.Node("y", ["a", "b"], [[0.9, 0.1], [0.2, 0.8]], parents=["x"])])
+    for cases in ({"X": [label, "EU", "?"], "y": list("aba")}, write("cases.csv", f"x,y\n{label},a\nEU,b\n?,a\n")):
+        assert hb.evaluate(network, cases, "y").probabilities[:, 0] == pytest.approx([0.9, 0.2, 0.55])
+        assert hb.evaluate(network, cases, "x").cases == 2

@@ -11,6 +11,7 @@ from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.runtime.settings.learning import ColumnSettings
 
 _PLACEHOLDER = re.compile(r"-[19]|-?99+(\.9+)?")
+_SURVEY_CODES = re.compile(r"(?:(?:9+[6-9]|77+|88+)\.0 )+99+\.0")  # for "refused", "does not know" and the like
 
 
 def roundest(low: float, high: float, near: float) -> float:
@@ -64,6 +65,10 @@ class Spread:
         values = self.values.tolist()
         if len(values) < 4:
             return {}
+        for first in range(max(len(values) - 5, 3), len(values) - 1):
+            is_far = values[first] - values[first - 1] > values[first - 1] - values[1]
+            if is_far and _SURVEY_CODES.fullmatch(" ".join(map(repr, values[first:]))):
+                return {str(int(code)): True for code in values[first:]}
         width = values[-2] - values[1]
         outer = {values[-1]: True} if values[-1] - values[-2] > width else {}
         if values[1] - values[0] > (1 if values[0] < 0 <= values[1] else width):

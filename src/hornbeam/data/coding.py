@@ -1,8 +1,10 @@
 """Makes a variable of a column as people keep it, or says why it is set aside."""
 
 import math
-from collections import Counter
+import re
+from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,8 @@ from hornbeam.model.variables import Variables
 from hornbeam.runtime.settings.learning import ColumnSettings
 
 EMPTY, CONSTANT, IDENTIFIERS = "are empty", "hold one value", "hold identifiers, dates or free text"
+PAIRS = "hold two numbers in each cell, such as 120/80 or 3:20, and not one"
+_PAIR = re.compile(r"\d{1,3} ?[/:] ?\d{1,3}(?: ?[^\W\d]+)?")
 _OTHER = "other"
 _MULTIPLIERS = ("%", "k", "m", "bn")  # beside which a bare number may be on another scale
 _UNRECORDED = (
@@ -140,7 +144,7 @@ class Coder:
             return None
         plain = _without_flags(labels, counts)
         bare, signs = without_signs(plain)
-        numbers, unit = _quantities(bare, counts) or (numbers_in(bare), "")
+        numbers, unit = _quantities(bare, counts, self.settings.stray_share) or (numbers_in(bare), "")
         if as_target and not self._is_measured(numbers[counts > 0]):
             return None
         limits = censor(numbers, signs, counts)
@@ -191,14 +195,14 @@ class Coder:
     def _of_text(self, name: str, codes: Codes, labels: list[str], counts: Ints) -> Coded | str:
         settings = self.settings
         if self._seldom_repeats(amounts := self._cases(codes, counts)):
-            return IDENTIFIERS
+            return _instead_of_labels(labels, counts)
         common = amounts >= min(settings.least_rows, settings.rare_share * amounts.sum())
         common[np.argsort(-amounts, kind="stable")[settings.most_labels :]] = False
         rare = np.flatnonzero(~common & (counts > 0))
         if len(rare) < 2:
             return _keeping(np.flatnonzero(counts), codes, labels)
         if 2 * amounts[rare].sum() > amounts.sum():
-            return IDENTIFIERS
+            return _instead_of_labels(labels, counts)
         kept = _keeping(np.flatnonzero(common), codes, labels, rest=int(common.sum()))
         other = _OTHER
         while other in map(str.casefold, labels):
@@ -258,33 +262,49 @@ def _says_something(text: str, share: float) -> bool:
 
 
 def _without_flags(labels: list[str], counts: Ints) -> list[str]:
-    """The labels as they are where `L` or `H` is a unit: the column's own, or one beside another."""
+    """The labels as they are where a flag is rather a unit: the column's litres, or one beside another unit."""
     plain = list(map(unflagged, labels))
-    if plain == labels or ((own := _quantities(without_signs(labels)[0], counts)) and own[1] in ("L", "H")):
+    if plain == labels or ((own := _quantities(without_signs(labels)[0], counts, 0)) and own[1] == "L"):
         return labels
     units = [found.unit if (found := quantity_in(text)) else None for text in plain]
     lack_one = any(unit == "" and label[-1] in "LH" for unit, label in zip(units, labels, strict=True))
     return labels if lack_one and any(units) else plain
 
 
-def _quantities(labels: list[str], counts: Ints) -> tuple[Floats, str] | None:
-    """Each label's number or NaN, if most cells have one unit and none has another, or some are negative."""
+def _quantities(labels: list[str], counts: Ints, stray_share: float) -> tuple[Floats, str] | None:
+    """Each label's number or NaN, if most cells have one unit and few have another, or some are negative."""
     numbers = np.full(len(labels), np.nan)
-    cells: Counter[str] = Counter()  # by unit
-    spare = np.count_nonzero(counts) / 2  # labels without a number, past which the rest need not be read
+    places: dict[str, list[int]] = defaultdict(list)  # by unit
     spellings = {}  # of each unit
+    spare = np.count_nonzero(counts) / 2  # labels without a number, past which the rest need not be read
+    few, unread = stray_share * counts.sum(), 0  # cells that only start as a number does
     for place in np.flatnonzero(counts).tolist():
         if found := quantity_in(labels[place]):
             numbers[place] = found.number
             if found.unit or found.number:
-                cells[singular(found.unit)] += counts[place]
+                places[singular(found.unit)].append(place)
                 spellings[singular(found.unit)] = found.unit
-        elif (spare := spare - 1) < 0 or labels[place].lstrip("-$€£¥₹ ")[:1].isdigit():
-            return None
-    if len(units := cells.keys() - {""}) != 1:
-        return (numbers, "") if not units and (numbers < 0).any() else None
-    unit = units.pop()
-    return None if cells[""] > (0 if unit.lower() in _MULTIPLIERS else cells[unit]) else (numbers, spellings[unit])
+        else:
+            unread += counts[place] * labels[place].lstrip("-$€£¥₹ ")[:1].isdigit()
+            if (spare := spare - 1) < 0 or unread > few:
+                return None
+    bare = counts[places.pop("", [])].sum()
+    if not places:
+        return (numbers, "") if not unread and (numbers < 0).any() else None
+    unit = max(places, key=lambda unit: counts[places[unit]].sum())
+    own = counts[places.pop(unit)].sum()
+    others = list(chain.from_iterable(places.values()))
+    if unread + counts[others].sum() > few or bare > (0 if unit.lower() in _MULTIPLIERS else own):
+        return None
+    numbers[others] = np.nan
+    return numbers, spellings[unit]
+
+
+def _instead_of_labels(labels: list[str], counts: Ints) -> str:
+    """What a column holds whose labels are too many to learn from."""
+    seen = np.flatnonzero(counts)
+    some = [labels[label] for label in seen[:: len(seen) // 64 + 1].tolist()]
+    return PAIRS if 2 * sum(map(bool, map(_PAIR.fullmatch, some))) > len(some) else IDENTIFIERS
 
 
 def _keeping(kept: Ints, codes: Codes, labels: list[str], rest: int = GAP) -> Coded:

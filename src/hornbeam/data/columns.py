@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Literal
@@ -81,8 +82,10 @@ def _spell(numbers: Floats) -> list[str]:
 class ColumnBuilder:
     """Takes a column a piece at a time, and holds each piece as codes or as numbers, never as a text for each cell."""
 
-    def __init__(self, name: str, remarks: list[str]) -> None:
+    def __init__(self, name: str, remarks: list[str], states: Sequence[str] = ()) -> None:
+        """A label in `states` is no gap, though it be `NA`."""
         self._name = name
+        self._states = {state.casefold() for state in compress(states, are_gaps(list(states)))}
         self._remarks = remarks
         self._pieces: list[Texts | Floats] = []
         self._is_categorical = False
@@ -116,6 +119,8 @@ class ColumnBuilder:
         if not all(map(str.isascii, texts)):
             texts = [unicodedata.normalize("NFC", text) for text in texts]
         gaps = are_gaps(texts)
+        if self._states:
+            gaps &= [text.casefold() not in self._states for text in texts]
         numbers = numbers_in(texts)
         are_strays = ~gaps & (np.isnan(numbers) | (len(coded) == len(pieces) and are_codes(texts)))
         if not are_strays.any():
@@ -131,7 +136,7 @@ class ColumnBuilder:
             self._remarks.append(
                 f"the column {self._name!r} is read as text: the comma in {unclear!r} may mark decimals or thousands"
             )
-        if "NA" in texts and all(map(_INITIALS.fullmatch, compress(texts, ~gaps))):
+        if "NA" in texts and not self._states and all(map(_INITIALS.fullmatch, compress(texts, ~gaps))):
             self._remarks.append(f"in the column {self._name!r}, 'NA' is read as a gap; if it is a label, spell it out")
         for place in np.flatnonzero(gaps).tolist():
             texts[place] = ""

@@ -1,5 +1,6 @@
 """A whole sheet or frame in memory, read without a model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -24,8 +25,18 @@ class Dataset:
     remarks: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, cases: Any, worksheet: str | None = None, page_rows: int = DEFAULTS.sheets.page_rows) -> "Dataset":
-        """From a file, a data frame, a mapping of columns or a list of mappings."""
+    def read(
+        cls,
+        cases: Any,
+        worksheet: str | None = None,
+        page_rows: int = DEFAULTS.sheets.page_rows,
+        *,
+        states: Callable[[str], Sequence[str]] = lambda _: (),
+    ) -> "Dataset":
+        """From a file, a data frame, a mapping of columns or a list of mappings.
+
+        `states` gives a model's labels for a heading, since one such as `NA` is then no gap.
+        """
         if isinstance(cases, Dataset):
             return cases
         remarks: list[str] = []
@@ -35,14 +46,14 @@ class Dataset:
             if coded := frames.categories_of(cases):
                 return cls(FRAME, tuple(Column(name, "categories", codes, labels) for name, codes, labels in coded))
             if not frames.is_lazy(cases):
-                columns = tuple(_whole(name, cells, remarks) for name, cells in frames.columns_of(cases))
+                columns = tuple(_whole(name, cells, remarks, states(name)) for name, cells in frames.columns_of(cases))
                 return cls(FRAME, columns, remarks=tuple(remarks))
         faults: list[str] = []
         builders: list[ColumnBuilder] = []
         with open_pages(cases, ByLayout(), page_rows, worksheet) as (name, pages):
             for page in pages:
                 builders = builders or [
-                    ColumnBuilder(own, remarks) for own in unique_names(map(str.strip, page.columns))
+                    ColumnBuilder(own, remarks, states(own)) for own in unique_names(map(str.strip, page.columns))
                 ]
                 broken = sorted(page.faults)
                 remarks += page.remarks
@@ -69,7 +80,7 @@ class Dataset:
         return replace(self, columns=tuple(column.take(rows) for column in self.columns))
 
 
-def _whole(name: str, cells: OwnCells, remarks: list[str]) -> Column:
-    builder = ColumnBuilder(name, remarks)
+def _whole(name: str, cells: OwnCells, remarks: list[str], states: Sequence[str]) -> Column:
+    builder = ColumnBuilder(name, remarks, states)
     builder.add(in_plain_numbers(name, cells, ""))
     return builder.finish()

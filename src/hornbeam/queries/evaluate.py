@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def evaluate(
     recipe = None if stored is None else Recipe.stored(stored)
     variable = _target_of(network, target, recipe)
     name = network.names[variable]
-    data = Dataset.read(cases, sheet)
+    data = Dataset.read(cases, sheet, states=partial(_states_under, network))
     remarks = list(data.remarks)
     columns = columns_for(network, data)
     if variable not in columns:
@@ -120,6 +121,10 @@ def _target_of(network: Network, target: str | None, recipe: Recipe | None) -> i
     if network.variables.sizes[variable] > MAX_CLASSES:
         raise InputError(f"the target {target!r} is past the limit of {MAX_CLASSES:,} states")
     return variable
+
+
+def _states_under(network: Network, heading: str) -> list[str]:
+    return [state for variable in network.variables.meant(heading) for state in network.variables.states(variable)]
 
 
 def _owners(columns: list["Column"], scored: Ints, settings: Settings, remarks: list[str]) -> Ints:
