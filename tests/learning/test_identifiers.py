@@ -28,7 +28,20 @@ def test_an_individual_is_neither_learnt_from_nor_split_between_folds(name, form
     assert list(learnt.set_aside) == [name]
     scores = hb.evaluate(learnt.network, rows, folds=3)
     assert scores.accuracy < 0.7  # the truth is 0.5
-    assert f"the same {name!r} are kept in one fold" in str(scores.remarks)
+    assert f"the same {name!r} are one individual" in str(scores.remarks)
+
+
+def test_the_interval_covers_the_truth_though_a_patients_visits_are_alike():
+    network = hb.Network(
+        [hb.Node("x", ["a", "b"], [0.5, 0.5]), hb.Node("y", ["a", "b"], [[0.7, 0.3], [0.3, 0.7]], ["x"])]
+    )
+    covered = 0
+    for seed in range(60):
+        patients = hb.sample(network, count=30, seed=seed).columns() | {"Patient": range(30)}
+        rows = {name: np.repeat(list(cells), 8).tolist() for name, cells in patients.items()}
+        low, high = hb.evaluate(network, rows, "y").accuracy_interval
+        covered += low < 0.7 < high
+    assert covered >= 54
 
 
 def test_there_are_no_more_folds_than_individuals_and_a_gap_is_one():

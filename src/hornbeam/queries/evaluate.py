@@ -79,6 +79,8 @@ def evaluate(
         remarks.append(f"not scored: {counted(int(lacking), 'row')} without {cause}")
     if absent := [own for place, own in enumerate(network.names) if place not in columns]:
         remarks.append(f"there is no column for {listed(absent)}")
+    others = [column for place, column in enumerate(data.columns) if place != columns[variable]]
+    owners = _owners(others, scored, settings, remarks)
     if folds is None:
         chances, unknown = predict(network, data.take(scored), variable, options)
         if recipe:
@@ -86,8 +88,6 @@ def evaluate(
     else:
         check_number("the number of folds", folds, 2, whole=True, most=max(len(scored), 2))
         learner = _Relearner(network, data, columns, variable, recipe, weight, options)
-        others = [column for place, column in enumerate(data.columns) if place != columns[variable]]
-        owners = _owners(others, scored, settings, remarks)
         dealt = _folds_of(actual, scored, owners, folds, run.seed)
         folds = int(dealt.max()) + 1
         chances, unknown = learner.predict(dealt, on_fold)
@@ -104,6 +104,7 @@ def evaluate(
         actual=actual[scored],
         places=scored,
         weights=np.ones(len(scored)) if weights is None else weights[scored],
+        individuals=owners,
         folds=folds and int(folds),
         refitted=folds and ("everything" if recipe else "tables"),  # type: ignore[arg-type]
         faults=data.faults,
@@ -140,8 +141,8 @@ def _owners(columns: list["Column"], scored: Ints, settings: Settings, remarks: 
                 owners, name = own, column.name
     if name is not None:
         remarks.append(
-            f"rows with the same {name!r} are kept in one fold, so the scores are for a new one; "
-            f"there are only {owners.max() + 1:,}, so the accuracy may be less sure than its interval says"
+            f"rows with the same {name!r} are one individual, of {owners.max() + 1:,}: "
+            "no fold parts them, and the interval counts them once"
         )
     return owners
 

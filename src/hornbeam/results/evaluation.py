@@ -33,6 +33,7 @@ class Evaluation(Tabular):
     actual: Ints  # each scored row's state
     places: Ints  # of those rows in the sheet, from 0
     weights: Floats
+    individuals: Ints  # a number for each scored row, shared by such rows as one patient's visits
     folds: int | None
     refitted: str | None  # in each fold: "everything" or "tables"
     faults: tuple[str, ...]
@@ -58,8 +59,9 @@ class Evaluation(Tabular):
 
     @property
     def accuracy_interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%, for the accuracy on further cases like these. No row counts as more than one."""
-        count = min(self.cases, self.cases**2 / float(self.weights @ self.weights))
+        """Wilson's, at 95%, for the accuracy on further cases like these. No individual counts as more than one."""
+        totals = np.bincount(self.individuals, self.weights)
+        count = min(self.cases, self.cases**2 / float(totals @ totals))
         pull = _NORMAL_95**2 / count
         middle = (self.accuracy + pull / 2) / (1 + pull)
         half = math.sqrt(pull * max(self.accuracy * (1 - self.accuracy), 0) + pull**2 / 4) / (1 + pull)
