@@ -3,7 +3,8 @@ import pytest
 
 from hornbeam.data import Dataset
 from hornbeam.data.binning import Spread, roundest
-from hornbeam.data.coding import Coder, states_in
+from hornbeam.data.coding import Coder
+from hornbeam.data.column_states import states_in
 from hornbeam.model.variables import Variables
 from hornbeam.runtime.settings import DEFAULTS
 

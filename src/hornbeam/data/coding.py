@@ -2,44 +2,27 @@
 
 import math
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from hornbeam._kernels.arrays import Floats, Ints
 from hornbeam.data.binning import Spread, count_labels, interval_labels
-from hornbeam.data.cells import read_cell
 from hornbeam.data.censoring import Limits, censor, without_signs
 from hornbeam.data.columns import GAP, Codes, Column, ColumnBuilder
 from hornbeam.data.identifiers import identifies, names_a_numbering
+from hornbeam.data.measurements import in_one_unit, says_something, without_flags
 from hornbeam.data.spelling import are_codes, numbers_in
 from hornbeam.data.texts import Texts
 from hornbeam.model.genotypes import are_genotypes, genotype_in, is_no_call
 from hornbeam.model.labels import listed
-from hornbeam.model.learnt import pooled_labels
-from hornbeam.model.quantities import quantity_in, singular, unflagged
-from hornbeam.model.variables import Variables
 from hornbeam.runtime.settings.learning import ColumnSettings
 
 EMPTY, CONSTANT, IDENTIFIERS = "are empty", "hold one value", "hold identifiers, dates or free text"
 PAIRS = "hold two numbers in each cell, such as 120/80 or 3:20, and not one"
 _PAIR = re.compile(r"\d{1,3} ?[/:] ?\d{1,3}(?: ?[^\W\d]+)?")
 _OTHER = "other"
-_MULTIPLIERS = ("%", "k", "m", "bn")  # beside which a bare number may be on another scale
-_UNRECORDED = (
-    "missing",
-    "unknown",
-    "unk",
-    "n.a.",
-    "not available",
-    "not done",
-    "not measured",
-    "not recorded",
-    "not tested",
-)
 
 
 class Coded(NamedTuple):
@@ -142,9 +125,9 @@ class Coder:
     ) -> Coded | str | None:
         if are_codes(labels):
             return None
-        plain = _without_flags(labels, counts)
+        plain = without_flags(labels, counts)
         bare, signs = without_signs(plain)
-        numbers, unit = _quantities(bare, counts, self.settings.stray_share) or (numbers_in(bare), "")
+        numbers, unit = in_one_unit(bare, counts, self.settings.stray_share) or (numbers_in(bare), "")
         if as_target and not self._is_measured(numbers[counts > 0]):
             return None
         limits = censor(numbers, signs, counts)
@@ -158,7 +141,7 @@ class Coder:
         amounts = self._cases(codes, counts)
         least = max(self.settings.least_rows, self.settings.rare_share * amounts.sum())
         common = strays[amounts[strays] >= least].tolist()
-        words = [text for text in common if _says_something(labels[text], amounts[text] / amounts.sum())]
+        words = [text for text in common if says_something(labels[text], amounts[text] / amounts.sum())]
         for word in words:
             found.codes[codes == word] = len(found.states)
             found.states.append(labels[word])
@@ -254,52 +237,6 @@ class Coder:
         return max(round(rate * math.log10(max(rows, 1))), 2)
 
 
-def _says_something(text: str, share: float) -> bool:
-    """Such as `ND` or `trace`, which is not missing at random. A dash in most cells may be an account's zero."""
-    if any(map(str.isdigit, text)) or text.casefold() in _UNRECORDED:
-        return False
-    return any(map(str.isalpha, text)) or share > 1 / 2
-
-
-def _without_flags(labels: list[str], counts: Ints) -> list[str]:
-    """The labels as they are where a flag is rather a unit: the column's litres, or one beside another unit."""
-    plain = list(map(unflagged, labels))
-    if plain == labels or ((own := _quantities(without_signs(labels)[0], counts, 0)) and own[1] == "L"):
-        return labels
-    units = [found.unit if (found := quantity_in(text)) else None for text in plain]
-    lack_one = any(unit == "" and label[-1] in "LH" for unit, label in zip(units, labels, strict=True))
-    return labels if lack_one and any(units) else plain
-
-
-def _quantities(labels: list[str], counts: Ints, stray_share: float) -> tuple[Floats, str] | None:
-    """Each label's number or NaN, if most cells have one unit and few have another, or some are negative."""
-    numbers = np.full(len(labels), np.nan)
-    places: dict[str, list[int]] = defaultdict(list)  # by unit
-    spellings = {}  # of each unit
-    spare = np.count_nonzero(counts) / 2  # labels without a number, past which the rest need not be read
-    few, unread = stray_share * counts.sum(), 0  # cells that only start as a number does
-    for place in np.flatnonzero(counts).tolist():
-        if found := quantity_in(labels[place]):
-            numbers[place] = found.number
-            if found.unit or found.number:
-                places[singular(found.unit)].append(place)
-                spellings[singular(found.unit)] = found.unit
-        else:
-            unread += counts[place] * labels[place].lstrip("-$€£¥₹ ")[:1].isdigit()
-            if (spare := spare - 1) < 0 or unread > few:
-                return None
-    bare = counts[places.pop("", [])].sum()
-    if not places:
-        return (numbers, "") if not unread and (numbers < 0).any() else None
-    unit = max(places, key=lambda unit: counts[places[unit]].sum())
-    own = counts[places.pop(unit)].sum()
-    others = list(chain.from_iterable(places.values()))
-    if unread + counts[others].sum() > few or bare > (0 if unit.lower() in _MULTIPLIERS else own):
-        return None
-    numbers[others] = np.nan
-    return numbers, spellings[unit]
-
-
 def _instead_of_labels(labels: list[str], counts: Ints) -> str:
     """What a column holds whose labels are too many to learn from."""
     seen = np.flatnonzero(counts)
@@ -313,38 +250,3 @@ def _keeping(kept: Ints, codes: Codes, labels: list[str], rest: int = GAP) -> Co
     places = np.append(np.full(len(labels), rest), GAP).astype(codes.dtype)
     places[kept] = np.arange(len(kept))
     return Coded([labels[label] for label in kept.tolist()], places[codes])
-
-
-def states_in(column: Column, variables: Variables, variable: int, *, nearest: bool = False) -> tuple[Ints, int]:
-    """Each row's state or GAP, and how many cells mean no state. Those are gaps, or rare labels if some are pooled.
-
-    With `nearest`, a number that is none of a variable's few numbers takes the closest.
-    """
-    if column.kind == "numbers" and (placeholders := variables.matcher(variable).placeholders):
-        column = Column(
-            column.name, "numbers", np.where(np.isin(column.floats(), placeholders), np.nan, column.floats())
-        )
-    if nearest and column.kind == "numbers":
-        points = numbers_in(list(variables.states(variable)))
-        if (np.diff(points) > 0).all() and len(points) > 1 and not pooled_labels(variables.notes_of(variable)):
-            return np.where(column.gaps(), GAP, (points[:-1] / 2 + points[1:] / 2).searchsorted(column.floats())), 0
-    if column.kind == "numbers" and variables.matcher(variable).intervals:
-        states = variables.matcher(variable).find_numbers(column.floats())
-        return states, int(((states < 0) & ~column.gaps()).sum())
-    codes, labels = column.coded()
-    meanings = [read_cell(variables, variable, label) for label in labels]
-    if variables.matcher(variable).intervals:  # the column as a whole may show what a comma means
-        states = variables.matcher(variable).find_numbers(numbers_in(labels)).tolist()
-        meanings = [
-            own if isinstance(meant, str) and own >= 0 else meant for meant, own in zip(meanings, states, strict=True)
-        ]
-    unknown = np.array([*(isinstance(meant, str) for meant in meanings), False])
-    rest = variables.sizes[variable] - 1 if pooled_labels(variables.notes_of(variable)) else GAP
-    places = np.array([*(rest if isinstance(meant, str) else max(meant, GAP) for meant in meanings), GAP], np.int64)
-    return places[codes], int(unknown[codes].sum()) if rest == GAP else 0
-
-
-def as_states(column: Column, variables: Variables, variable: int) -> Column:
-    """With the variable's name, and its states as the categories."""
-    labels = list(variables.states(variable))
-    return Column(variables.names[variable], "categories", states_in(column, variables, variable)[0], labels)

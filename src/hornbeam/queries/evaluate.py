@@ -52,7 +52,7 @@ def evaluate(
     each fold. A learnt network knows its own target and `weight` column. `on_fold` gets the number of folds done.
     """
     from hornbeam.data import Dataset
-    from hornbeam.data.coding import states_in
+    from hornbeam.data.column_states import states_in
     from hornbeam.learning.sample import weights_of
     from hornbeam.queries.predicting import columns_for, predict
 
@@ -173,7 +173,7 @@ class _Relearner:
         weight: str | None,
         options: Options,
     ) -> None:
-        from hornbeam.data.coding import as_states
+        from hornbeam.data.column_states import as_states
 
         self._network = network
         self._target = network.names[target]

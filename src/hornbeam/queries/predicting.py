@@ -7,7 +7,7 @@ import numpy as np
 from hornbeam._kernels.arrays import Floats
 from hornbeam._kernels.exact.small import UNOBSERVED
 from hornbeam.data import Dataset
-from hornbeam.data.coding import states_in
+from hornbeam.data.column_states import states_in
 from hornbeam.errors import InputError, NoAnswerError
 from hornbeam.inference.exact.batch import distinct_rows
 from hornbeam.model.labels import listed
