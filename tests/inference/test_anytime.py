@@ -2,11 +2,11 @@
 
 import itertools
 import math
-import tracemalloc
 
 import numpy as np
 import pytest
 from models import from_tables, log_probability, random_grid
+from tracing import with_peak_bytes
 
 import hornbeam as hb
 from hornbeam.examples import thicket
@@ -90,13 +90,8 @@ def test_a_conflict_on_a_wide_model():
 @pytest.mark.parametrize("megabytes", [3, 8, 30])
 @pytest.mark.parametrize("query", [hb.explain, hb.beliefs])
 def test_memory_stays_within_its_cap(query, megabytes):
-    query(WIDE, work=2e8)
-    tracemalloc.start()
-    try:
-        found = query(WIDE, work=5e8, memory=megabytes << 20)
-        assert tracemalloc.get_traced_memory()[1] < megabytes << 20
-    finally:
-        tracemalloc.stop()
+    found, peak = with_peak_bytes(lambda: query(WIDE, work=5e8, memory=megabytes << 20))
+    assert peak < megabytes << 20
     assert found.status in ("best-found", "approximate")
 
 
@@ -117,7 +112,7 @@ def test_conditioning_keeps_beliefs_exact_under_a_cap():
 
 def test_approximate_beliefs_are_labelled_and_close():
     grid = random_grid(1, 14)
-    exact, rough = hb.beliefs(grid), hb.beliefs(grid, method="join-graph", memory="800k")
+    exact, rough = hb.beliefs(grid), hb.beliefs(grid, method="join-graph", memory="800k", work=2e9)
     assert rough.status == "approximate"
     assert rough.log_evidence == pytest.approx(exact.log_evidence, abs=0.05)
     assert rough.beliefs == {name: pytest.approx(belief, abs=0.03) for name, belief in exact.beliefs.items()}

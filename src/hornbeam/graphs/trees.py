@@ -148,6 +148,11 @@ class TreeSearch:
         """Of the next `improve`."""
         return int(self._sweeps * len(self._best.pairs) * (_MOVE_WORK + _MOVE_WORD_WORK * len(self._units)))
 
+    @property
+    def thread_bytes(self) -> int:
+        """What each thread takes in `improve`: a fresh tree, and the best of those before it."""
+        return 2 * sum(array.nbytes for array in self._best)
+
     def refine(self, product_work: float, most_work: float = math.inf, threads: int = 1) -> Iterator[int]:
         """Improve while that is cheap beside running the tree, and while a price within `most_work` seems in reach."""
         tuning = self._settings

@@ -73,6 +73,12 @@ class Memory:
         total = self._reserved + size
         return (self._given is None and total <= _ALWAYS_AVAILABLE) or total <= self.cap
 
+    def threads_within(self, share: float, each: int, wanted: int) -> int:
+        """How many threads, and at least one, may each use so many passing bytes within this share of what is left."""
+        if wanted == 1 or self.holds(int(wanted * each / share)):
+            return wanted
+        return max(int(share * self.left / max(each, 1)), 1)
+
     def require(self, size: int) -> None:
         """Take what the query cannot do without."""
         if not self.reserve(size):

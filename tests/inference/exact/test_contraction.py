@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from models import factors_of, from_tables, log_joint, random_factors, random_grid
 from scipy.special import logsumexp
+from tracing import with_peak_bytes
 
 import hornbeam as hb
 from hornbeam._kernels.exact.contract import advance
@@ -223,6 +224,15 @@ def test_a_plan_is_made_again_if_its_memory_is_taken_meanwhile():
         assert len(list(islice(planning, pause + 1))) == pause + 1
         run.memory.require(undisturbed.memory.left + 1)
         assert finish(planning).bytes < run.memory.cap - undisturbed.memory.left
+
+
+def test_no_more_threads_anneal_than_have_room_for_their_trees():
+    graph = random_grid(0, 55).graph
+
+    def peak(memory):
+        return with_peak_bytes(lambda: finish(contraction_plan(graph, Run(Options(threads=4, memory=memory)), 1e10)))[1]
+
+    assert peak("16M") < 16 << 20 < peak("1G")
 
 
 def test_a_plan_is_sliced_to_fit_and_takes_other_tables():

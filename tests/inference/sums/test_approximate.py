@@ -14,9 +14,11 @@ from models import from_tables, log_joint, random_factors, random_findings, rand
 import hornbeam as hb
 from hornbeam._kernels.chance import random_state
 from hornbeam.examples import thicket
+from hornbeam.inference.reduce.reduction import Reduction
 from hornbeam.inference.sums.approximate.betting import log_mean_bounds
+from hornbeam.inference.sums.approximate.engines import approximate_engines
 from hornbeam.inference.sums.approximate.estimator import Proposal
-from hornbeam.inference.sums.approximate.populations import draw_population
+from hornbeam.inference.sums.approximate.populations import Populations, draw_population
 from hornbeam.inference.sums.approximate.weighted_buckets import WeightedBuckets
 from hornbeam.inference.sums.board import SumBoard
 from hornbeam.inference.sums.pace import Pace
@@ -219,6 +221,14 @@ def test_stopped_engines_give_back_only_what_they_borrowed():
             pruned_posterior(network.graph, allowed, None, "join-graph", run)
         gc.collect()
         assert run.memory.left == run.memory.cap
+
+
+@pytest.mark.parametrize(("memory", "threads"), [("2M", 1), ("16M", 4), ("1G", 16)])
+def test_no_more_threads_draw_than_have_room_for_their_rows(memory, threads):
+    graph, run = thicket(300).graph, Run(Options(threads=16, memory=memory))
+    allowed = graph.all_states()
+    engines = approximate_engines(SumBoard(graph, allowed, None, Reduction(graph, allowed), run))
+    assert sum(isinstance(engine, Populations) for engine in engines) == threads
 
 
 def steep(seed, huge):

@@ -10,7 +10,7 @@ from hornbeam._kernels.arrays import Flags
 from hornbeam._kernels.graph import FactorGraph
 from hornbeam.graphs.greedy import Order
 from hornbeam.graphs.ordering import starting_order
-from hornbeam.graphs.trees import search_from, tree_of
+from hornbeam.graphs.trees import TreeSearch, search_from, tree_of
 from hornbeam.inference.exact.contraction import Contraction, paired
 from hornbeam.runtime.run import Run
 from hornbeam.runtime.work import counted
@@ -68,7 +68,6 @@ class _Planner(NamedTuple):
         graph, whole, run, most_work, clamped, backwards, read, repeats, order, wanted = self
         threads = run.threads
         tuning = run.settings.trees
-        planners = 1 if run.options.work else min(threads, tuning.most_planners)
         search = search_from(whole, *order, tuning.entry_price, tuning)
         if not search and order.cells(graph) == math.inf:
             return None
@@ -82,7 +81,9 @@ class _Planner(NamedTuple):
         while True:
             if search:
                 runs_each = repeats / threads
-                yield from search.refine(product_work * slices * runs_each, most_work * runs_each, planners)
+                yield from search.refine(
+                    product_work * slices * runs_each, most_work * runs_each, self._threads(search)
+                )
                 if search.cost * product_work * slices > tuning.price_doubt * most_work:
                     return best
                 pairs = search.pairs
@@ -119,6 +120,13 @@ class _Planner(NamedTuple):
                 search.clamp(chosen)
                 if best and best.slices >= wanted and search.cost > tuning.futile_slicing * before:
                     return best
+
+    def _threads(self, search: TreeSearch) -> int:
+        """That anneal. Each counts its work, so under a limit of work more than one would only use that up."""
+        run = self.run
+        tuning = run.settings.trees
+        wanted = 1 if run.options.work else min(run.threads, tuning.most_planners)
+        return run.memory.threads_within(tuning.planners_memory_share, search.thread_bytes, wanted)
 
     def _variants(self, plan: Contraction, layout_work: int) -> Generator[int, None, list[Contraction]]:
         """One that keeps threads busier for more memory, if it fits. Whole slices do so better than branches."""

@@ -41,6 +41,7 @@ class ApproximationSettings(NamedTuple):
     # Populations of particles.
     least_particles: int = 32
     drawn_particles: int = 32  # of each population, for the beliefs
+    drawn_memory_share: float = 0.1  # of what is left, for those that all threads are tallying
     judged_after: int = 12  # populations of one size, before it may be doubled
     even_share: float = 0.45  # populations double while their effective number is below this share of their number
     very_uneven_share: float = 0.2  # and double twice below this one

@@ -56,6 +56,7 @@ class TreeSettings(NamedTuple):
     most_cycle_work: float = 2e9
     shared_cycles_from: float = 2e5  # the work of a cycle from which every thread makes one of its own
     most_planners: int = 4
+    planners_memory_share: float = 0.25  # of what is left, for their copies of the tree
     shared_from: float = 1e7  # the price from which threads may take whole slices or branches of the tree,
     idling: float = 1.02  # if waiting for each other at every step would multiply it by more than this
     forked_from: float = 4e6  # the least price of a slice whose branches they take

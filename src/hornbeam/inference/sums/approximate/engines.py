@@ -15,7 +15,7 @@ from hornbeam.inference.sums.approximate.core import Core
 from hornbeam.inference.sums.approximate.estimator import Estimator
 from hornbeam.inference.sums.approximate.forward import ForwardDraws
 from hornbeam.inference.sums.approximate.plans import growing_plans, release_spare
-from hornbeam.inference.sums.approximate.populations import Populations
+from hornbeam.inference.sums.approximate.populations import Populations, drawing_threads
 from hornbeam.inference.sums.approximate.weighted_buckets import WeightedBuckets
 from hornbeam.inference.sums.board import SumBoard
 
@@ -86,7 +86,7 @@ def approximate_engines(
     run = board.run
     estimator = estimator or Estimator(board)
     tuning = estimator.tuning
-    first, second, *others = np.random.default_rng(run.seed).spawn(run.threads + 2)
+    first, second, *others = np.random.default_rng(run.seed).spawn(drawing_threads(estimator) + 2)
     engines = [
         _Bounder(estimator, tuple(exact)),
         Chains(estimator, first),

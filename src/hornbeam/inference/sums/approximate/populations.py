@@ -20,11 +20,18 @@ _BETTING_WORK = 2500  # for each population
 _BISECTING_WORK = 600_000  # and for all of them
 _POPULATION_WORK = 60_000  # the interpreter's
 _LIFTING_WORK = 30  # for each state drawn
+_LIFTING_BYTES = 40
 
 
 def population_bytes(proposal: Proposal) -> int:
     sizes = proposal.buckets.graph.sizes
     return proposal.particles * (4 * len(sizes) + 8 * int(sizes.max(initial=0)) + 30)
+
+
+def drawing_threads(estimator: Estimator) -> int:
+    run, tuning = estimator.board.run, estimator.tuning
+    each = _LIFTING_BYTES * tuning.drawn_particles * estimator.board.given.variable_count
+    return run.memory.threads_within(tuning.drawn_memory_share, each, run.threads)
 
 
 def draw_population(
