@@ -103,12 +103,10 @@ def test_the_first_compilation_is_announced_and_cached(tmp_path, write):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("threads", ["1", "2"])
-def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads, request):
+@pytest.mark.usefixtures("interruptible")
+def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best(threads):
     import pty
 
-    # A background job ignores Ctrl-C, and a child would inherit that.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     reader, terminal = pty.openpty()
     arguments = [sys.executable, "-m", "hornbeam", "explain", "thicket", "--time", "300", "--threads", threads]
     with subprocess.Popen(

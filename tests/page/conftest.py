@@ -1,7 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
-from browsing import CHROMIUM, LAPTOP, chromium, served, settle
+from browsing import CHROMIUM, LAPTOP, PATIENCE, chromium, served, settle
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,9 @@ def browser():
 @pytest.fixture(scope="module")
 def shared_tab(browser):
     """Starting a tab costs more than most tests."""
-    return browser.new_page()
+    page = browser.new_page()
+    page.set_default_timeout(1000 * PATIENCE)
+    return page
 
 
 @pytest.fixture

@@ -5,7 +5,21 @@ import math
 import threading
 
 import pytest
-from browsing import ODD, PHONE, card, cards_on, chain, check_tidy, odd_network, served, settle, state, umbrella, until
+from browsing import (
+    ODD,
+    PATIENCE,
+    PHONE,
+    card,
+    cards_on,
+    chain,
+    check_tidy,
+    odd_network,
+    served,
+    settle,
+    state,
+    umbrella,
+    until,
+)
 from bs4 import BeautifulSoup
 
 import hornbeam as hb
@@ -276,7 +290,7 @@ def test_a_wide_network_improves_live_and_a_newer_click_cancels(explore, monkeyp
 
     monkeypatch.setattr(inquiry, "explain", explain)
     page = explore(network, {"N599": "low"}, time_limit=1000, wait=False)
-    assert searching.wait(120)
+    assert searching.wait(PATIENCE)
     page.get_by_text("best found so far").wait_for()
     seen = texts(page, ".gap, .energy")
     until(page, lambda: texts(page, ".gap, .energy") != seen)
@@ -292,7 +306,7 @@ def test_a_wide_network_improves_live_and_a_newer_click_cancels(explore, monkeyp
     assert not stopped.is_set()
     state(page, network, "N599", "high").click()
     page.locator(".finding", has_text="high").wait_for()
-    assert stopped.wait(60)
+    assert stopped.wait(PATIENCE)
 
 
 def test_labels_stay_text(explore):

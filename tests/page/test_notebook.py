@@ -9,7 +9,7 @@ import time
 from contextlib import closing, suppress
 
 import pytest
-from browsing import cards_on, settle, state
+from browsing import PATIENCE, cards_on, settle, state
 
 import hornbeam as hb
 from hornbeam.page.labels import percent
@@ -17,7 +17,6 @@ from hornbeam.page.labels import percent
 pytest.importorskip("anywidget")
 
 GREENHOUSE = hb.load("greenhouse")
-PATIENCE = 300  # seconds for any one step; a new kernel may have to compile
 # Jupyter drops a cell that is run before the page, and not just the server, has heard from the kernel.
 IS_READY = """() => {
   const context = window.jupyterapp?.shell.currentWidget?.sessionContext;

@@ -60,6 +60,7 @@ def test_no_other_file_is_served(address):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it needs SIGINT")
+@pytest.mark.usefixtures("interruptible")
 def test_the_command_prints_its_address_listens_on_loopback_and_stops(address):
     command = [sys.executable, "-m", "hornbeam", "explore", "greenhouse", "--no-browser", "--do", "Soil=dry"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

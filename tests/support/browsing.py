@@ -14,6 +14,7 @@ from hornbeam.page.live.server import serving
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+PATIENCE = 300  # seconds for any one step, in which kernels may have to compile
 LAPTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 390, "height": 844}
 
@@ -56,7 +57,7 @@ def settle(page):
 
 
 def until(page, holds):
-    for _ in range(1200):
+    for _ in range(10 * PATIENCE):
         if holds():
             return
         page.wait_for_timeout(100)

@@ -4,13 +4,7 @@ import pytest
 from models import random_grid
 
 import hornbeam as hb
-from hornbeam.runtime.run import Run
 from hornbeam.runtime.settings import DEFAULTS
-
-
-def slow_down(monkeypatch, work_per_second):
-    """The clock follows the counted work, whatever this machine's speed."""
-    monkeypatch.setattr(Run, "elapsed", property(lambda run: run.spent / work_per_second))
 
 
 def check_approximate(found, truth):
@@ -25,9 +19,9 @@ def check_approximate(found, truth):
 
 @pytest.mark.parametrize("time_limit", [2, 100])
 @pytest.mark.parametrize("kept", [False, True])
-def test_on_a_slow_machine(time_limit, kept, monkeypatch):
+def test_on_a_slow_machine(time_limit, kept, pace):
     truth = hb.beliefs(grid := random_grid(0, 20), work=1e10)
-    slow_down(monkeypatch, 6e7 / time_limit)
+    pace(6e7 / time_limit)
     check_approximate(hb.beliefs(grid if kept else random_grid(0, 20), time_limit=time_limit, threads=1), truth)
 
 
